@@ -1,0 +1,1 @@
+"""Scans: reading, alignment to MNI, quality, slices, tissue and the atlas."""

@@ -1,0 +1,1 @@
+"""Backbones, heads, fusion, Grad-CAM and the bundle format."""

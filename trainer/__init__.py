@@ -1,0 +1,1 @@
+"""Cohorts, splits, training, fusion fitting and evaluation."""
