@@ -1,0 +1,51 @@
+"""Small makers of the widgets that every window uses."""
+
+import html
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QMessageBox, QPushButton, QWidget
+
+
+def plain_label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
+    """A label that never reads its text as markup.
+
+    Roles: title, headline, heading, muted, small, good, warning, error.
+    """
+    label = QLabel()
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setText(text)
+    label.setWordWrap(wrap)
+    label.setProperty("role", role)
+    return label
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    """Restyle a widget that may already be showing."""
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
+def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
+    """Roles: primary, link."""
+    made = QPushButton(text)
+    made.setProperty("role", role)
+    made.clicked.connect(lambda: on_click())
+    return made
+
+
+def plain_tooltip(text: str) -> str:
+    """Qt guesses whether a tooltip is markup, so a user's text has to be escaped."""
+    return f"<qt>{html.escape(text)}</qt>"
+
+
+def show_error(parent: QWidget, title: str, text: str) -> QMessageBox:
+    """Open a message over `parent` without blocking the caller."""
+    box = QMessageBox(QMessageBox.Icon.Warning, title, "", parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(text)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+    return box
