@@ -1,0 +1,67 @@
+"""Find the scans under files and folders."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ad_viewer.imaging.sources import (
+    DICOM_SUFFIXES,
+    PICTURE_SUFFIXES,
+    VOLUME_SUFFIXES,
+    is_dicom,
+    other_half,
+)
+
+OUTPUT_MARKER = ".ad-viewer-output"  # a folder that holds this file holds results, not scans
+
+
+def find_scans(paths: Iterable[str | Path], exclude: Iterable[Path] = ()) -> list[str]:
+    """Sorted sources. Folders are searched recursively, each once, whatever links lead to it.
+
+    Hidden files and excluded folders are passed over. A path that is not a folder is kept as
+    given, and so is anything that looks like a scan but cannot be opened: reading it says why.
+    """
+    given = [str(path) for path in paths]
+    found = {path for path in given if not os.path.isdir(path)}  # noqa: PTH112 (never raises)
+    roots = [Path(path) for path in given if path not in found]
+    visited = {path.resolve() for path in exclude} - {root.resolve() for root in roots}
+    links: list[Path] = []  # followed last, so that a folder is found under its real name
+    for root in roots:
+        found.update(_search(root, visited, links))
+    while links:
+        found.update(_search(links.pop(0), visited, links))
+    return sorted(found)
+
+
+def _search(root: Path, visited: set[Path], links: list[Path]) -> Iterator[str]:
+    unlisted: list[OSError] = []
+    for name, folders, files in os.walk(root, onerror=unlisted.append):
+        folder = Path(name)
+        real = folder.resolve()
+        if real in visited or (OUTPUT_MARKER in files and folder != root):
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        links.extend(folder / name for name in folders if (folder / name).is_symlink())
+        yield from _scans_among(folder, [name for name in files if not name.startswith(".")])
+    yield from (str(error.filename) for error in unlisted)
+
+
+def _scans_among(folder: Path, names: list[str]) -> Iterator[str]:
+    holds_dicom = False
+    for name in names:
+        file, lower = folder / name, name.lower()
+        if lower.endswith((".img", ".img.gz")) and other_half(file, "hdr"):
+            continue  # a pair is one scan, named by its header
+        if lower.endswith(VOLUME_SUFFIXES + PICTURE_SUFFIXES):
+            if lower.endswith(".img") and is_dicom(file):
+                holds_dicom = True
+            else:
+                yield str(file)
+        elif not holds_dicom:
+            holds_dicom = lower.endswith(DICOM_SUFFIXES) or is_dicom(file)
+    if holds_dicom:
+        from ad_viewer.imaging.dicom import dicom_sources
+
+        yield from dicom_sources(folder)
