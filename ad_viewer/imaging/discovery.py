@@ -1,8 +1,10 @@
 """Find the scans under files and folders."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ad_viewer.imaging.sources import (
     DICOM_SUFFIXES,
@@ -11,6 +13,9 @@ from ad_viewer.imaging.sources import (
     is_dicom,
     other_half,
 )
+
+if TYPE_CHECKING:
+    from ad_viewer.imaging.dicom import Series
 
 OUTPUT_MARKER = ".ad-viewer-output"  # a folder that holds this file holds results, not scans
 
@@ -24,6 +29,7 @@ def find_scans(paths: Iterable[str | Path], exclude: Iterable[Path] = ()) -> lis
     given = [str(path) for path in paths]
     found = {path for path in given if not os.path.isdir(path)}  # noqa: PTH112 (never raises)
     roots = [Path(path) for path in given if path not in found]
+    found = _one_file_a_series(found)
     visited = {path.resolve() for path in exclude} - {root.resolve() for root in roots}
     links: list[Path] = []  # followed last, so that a folder is found under its real name
     for root in roots:
@@ -59,9 +65,26 @@ def _scans_among(folder: Path, names: list[str]) -> Iterator[str]:
                 holds_dicom = True
             else:
                 yield str(file)
-        elif not holds_dicom:
+        elif not holds_dicom and lower != "dicomdir":
             holds_dicom = lower.endswith(DICOM_SUFFIXES) or is_dicom(file)
     if holds_dicom:
-        from ad_viewer.imaging.dicom import dicom_sources
+        yield from [series.source for series in _list_series(folder)] or [str(folder)]
 
-        yield from dicom_sources(folder)
+
+def _one_file_a_series(sources: set[str]) -> set[str]:
+    """A shell turns `*.dcm` into every slice, yet each series is one scan."""
+    by_folder: dict[Path, dict[str, str]] = defaultdict(dict)
+    for source in sources:
+        if not source.lower().endswith(VOLUME_SUFFIXES) and is_dicom(file := Path(source)):
+            by_folder[file.parent][file.name] = source
+    for folder, named in by_folder.items():
+        for series in _list_series(folder) if len(named) > 1 else []:
+            slices = sorted(named[name] for name in named.keys() & series.headers.keys())
+            sources = sources.difference(slices[1:])
+    return sources
+
+
+def _list_series(folder: Path) -> list["Series"]:
+    from ad_viewer.imaging.dicom import list_series
+
+    return list_series(folder)

@@ -54,6 +54,7 @@ class Scan:
     colour: Array | None = None  # (x, y, z, 3) bytes of a colour image; `voxels` is its luminance
     patient: Patient = Patient()
     warnings: tuple[str, ...] = ()
+    unscorable: str | None = None  # a fault that only the reader can see, such as missing slices
 
     @property
     def volume(self) -> Array:

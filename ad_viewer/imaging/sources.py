@@ -12,6 +12,8 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 PAIR_ENDING = re.compile(r"\.(hdr|img)(\.gz)?$", re.IGNORECASE)
 
+Stamp = tuple[str, int, int]  # a file's name, size and time of last change
+
 
 def split_source(source: str | Path) -> tuple[Path, str | None]:
     """The file or folder, and the series if one is named. A real path may itself hold a '#'."""
@@ -36,3 +38,16 @@ def other_half(path: Path, extension: str) -> Path | None:
     stem = PAIR_ENDING.sub(".", path.name)
     endings = (extension, f"{extension}.gz", extension.upper(), f"{extension}.gz".upper())
     return next(filter(Path.is_file, (path.with_name(stem + end) for end in endings)), None)
+
+
+def stamps(path: Path) -> tuple[Stamp, ...]:
+    """What tells whether a scan changed: its file, both halves of a pair, or a DICOM folder."""
+    if path.is_dir() or is_dicom(path):
+        folder = path if path.is_dir() else path.parent
+        files = sorted(file for file in folder.iterdir() if not file.name.startswith("."))
+    elif PAIR_ENDING.search(path.name):
+        files = [half for ending in ("hdr", "img") if (half := other_half(path, ending))]
+    else:
+        files = [path]
+    facts = ((file.name, file.stat()) for file in files if file.is_file())
+    return tuple((name, fact.st_size, fact.st_mtime_ns) for name, fact in facts)
