@@ -1,0 +1,61 @@
+"""What a run predicted for each scan, always by networks that never saw the scan's subject."""
+
+import csv
+import io
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ad_viewer.files import write_text
+from ad_viewer.imaging.scan import Array
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One fit's loss after each epoch."""
+
+    training: list[float]
+    validation: list[float] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """n scans and k classes. In the optional arrays, NaN marks a scan that has no value."""
+
+    classes: tuple[str, ...]
+    ordered: bool  # the first class is the normal one; see `decide`
+    scans: list[str]
+    subjects: list[str]
+    folds: Array  # (n,)
+    labels: Array  # (n,) indices into `classes`
+    members: dict[str, Array]  # name -> (n, k) probabilities
+    rules: dict[str, Array]  # fusion rule -> (n, k)
+    default_rule: str
+    ages: Array | None = None  # (n,)
+    baselines: dict[str, Array] = field(default_factory=dict)  # table column -> (n,)
+    starting_model: Array | None = None  # (n, k) by the bundle that was fine-tuned
+    repeats: list[dict[str, Array]] = field(default_factory=list)  # each: member or rule -> (n, k)
+    curves: dict[str, list[Curve]] = field(default_factory=dict)  # member -> one curve a fit
+    embeddings: dict[str, Array] = field(default_factory=dict)  # title -> (n, d)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def probabilities(self) -> Array:
+        return self.rules[self.default_rule]
+
+
+def write_predictions(path: Path, predictions: Predictions) -> None:
+    p = predictions
+    header = ["scan", "subject", "fold", "label", *(f"p_{name}" for name in p.classes)]
+    rows = [
+        [scan, subject, int(fold), p.classes[label], *(round(float(x), 6) for x in probabilities)]
+        for scan, subject, fold, label, probabilities in zip(
+            p.scans, p.subjects, p.folds, p.labels, p.probabilities, strict=True
+        )
+    ]
+    text = io.StringIO()
+    formula = ("=", "+", "-", "@")
+    csv.writer(text).writerows(
+        [f"'{cell}" if str(cell).startswith(formula) else cell for cell in row]
+        for row in [header, *rows]
+    )
+    write_text(path, text.getvalue())
