@@ -1,0 +1,160 @@
+"""From a scan and a bundle to a Result."""
+
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ad_viewer.analysis.result import Evidence, Result
+from ad_viewer.analysis.selection import parse_slices
+from ad_viewer.imaging.likeness import check_picture
+from ad_viewer.imaging.measures import measure
+from ad_viewer.imaging.prepare import Prepared, prepare
+from ad_viewer.imaging.quality import Refusal
+from ad_viewer.imaging.readers import read_scan
+from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
+from ad_viewer.imaging.slices import Slices
+from ad_viewer.imaging.tiles import cut_tiles
+from ad_viewer.imaging.views import Level, Slicing
+from ad_viewer.models.manifest import verify_bundle
+
+if TYPE_CHECKING:
+    from ad_viewer.models.ensemble import Ensemble
+
+
+def open_slices(slicing: Slicing, scan: Scan) -> Slices:
+    """The gate and the preparation, for training and analysis alike. Raises Refusal."""
+    if slicing.pictures:
+        check_picture(scan)
+        return Slices(slicing, scan, None)
+    return Slices(slicing, scan, prepare(scan))
+
+
+class Analyzer:
+    """A bundle, ready for any number of scans. Raises BundleError for a damaged one."""
+
+    def __init__(self, bundle: Path) -> None:
+        self.bundle = bundle
+        self.manifest = verify_bundle(bundle)
+        # Importing torch takes longer than reading and aligning a scan, so they overlap.
+        loader = ThreadPoolExecutor(1, "model-loader")
+        self._loading: Future[Ensemble] = loader.submit(self._load)
+        loader.shutdown(wait=False)
+
+    @property
+    def ensemble(self) -> "Ensemble":
+        return self._loading.result()
+
+    def open(self, name: str, scan: Scan) -> "Case":
+        return Case(self, name, scan)
+
+    def analyze(
+        self,
+        source: str | Path,
+        slices: str | None = None,
+        fusion: str | None = None,
+        age: float | None = None,
+        scan: Scan | None = None,
+    ) -> Result:
+        """A bad scan gives a refused or failed Result. Pass `scan` if it is already read."""
+        spec = parse_slices(slices) if slices else None
+        if fusion and fusion not in self.manifest.fusion_rules:
+            rules = ", ".join(self.manifest.fusion_rules)
+            raise ValueError(f"The model has no fusion rule {fusion!r}. It has: {rules}.")
+        try:
+            case = self.open(str(source), scan or read_scan(source))
+        except UnreadableScanError as error:
+            return Result.failed(str(source), str(error), self.manifest)
+        try:
+            found = case.slices
+            result = case.result(spec and found and spec.resolve(found.slicing, found.entropies))
+        except Refusal as refusal:
+            result = case.refused(refusal)
+        return replace(
+            result, fusion=fusion or result.fusion, age=result.age if age is None else age
+        )
+
+    def _load(self) -> "Ensemble":
+        from ad_viewer.models.ensemble import Ensemble
+
+        return Ensemble(self.bundle, self.manifest)
+
+
+class Case:
+    """One scan, aligned once, whose slices each pass through the networks at most once."""
+
+    def __init__(self, analyzer: Analyzer, name: str, scan: Scan) -> None:
+        self._analyzer = analyzer
+        self.scan = scan
+        self.slices: Slices | None = None  # None when refused
+        manifest = analyzer.manifest
+        self._known = self._bare = Result(
+            scan=name,
+            status="scored",
+            manifest=manifest,
+            scan_warnings=scan.warnings,
+            sides_known=scan.sides_known,
+            fusion=manifest.default_fusion,
+            age=scan.patient.age,
+        )
+        try:
+            slices = open_slices(manifest.slicing, scan)
+            if manifest.likeness:
+                manifest.likeness.check(scan)
+            if prepared := slices.prepared:
+                self._bare = replace(self._bare, quality=prepared.quality, to_mni=prepared.to_mni)
+            self._known = replace(
+                self._bare,
+                grid=slices.world_grid,
+                entropies=slices.entropies,
+                default_selection=slices.default_selection(),
+                partial=not slices.covered.keys() >= set(manifest.slicing.default_levels),
+                measures=measure(prepared) if prepared else {},
+            )
+            self.slices = slices
+        except Refusal as refusal:
+            self._known = self.refused(refusal)
+
+    @property
+    def prepared(self) -> Prepared | None:
+        return self.slices.prepared if self.slices else None
+
+    def refused(self, refusal: Refusal) -> Result:
+        return replace(
+            self._bare,
+            status="refused",
+            reason=refusal.reason,
+            quality=refusal.quality or self._bare.quality,
+            to_mni=self._bare.to_mni if refusal.to_mni is None else refusal.to_mni,
+        )
+
+    def result(self, levels: Iterable[Level] | None = None) -> Result:
+        """The result on `levels`, of which the scan must cover one, or on the default ones."""
+        if not self.slices:
+            return self._known
+        asked = self._known.default_selection if levels is None else tuple(levels)
+        missing, evidence = self._known.missing(asked), list(self._known.evidence)
+        for view in self.slices.slicing.views:
+            if tiles := cut_tiles(self.slices, view, missing):
+                pixels = np.stack([image for _, image in tiles])
+                logits, cams = self._analyzer.ensemble.run(view.name, pixels)
+                evidence += [
+                    Evidence(tile, logits[index], tuple(cam[index] for cam in cams))
+                    for index, (tile, _) in enumerate(tiles)
+                ]
+        if not all(np.isfinite(item.logits).all() for item in evidence):
+            return self.refused(Refusal("The networks gave no finite score for this scan."))
+        self._known = replace(self._known, evidence=tuple(evidence))
+        return self._known.select(asked)
+
+    def feature_maps(self, member: str, level: Level) -> list[tuple[str, Array]]:
+        """(channel, row, column) maps after each stage, for the level's first tile; row 0 is up."""
+        slices = self.slices
+        if not slices or level not in slices.entropies:
+            return []
+        index = [spec.name for spec in self._analyzer.manifest.members].index(member)
+        tiles = [tile for view in slices.slicing.views for tile in cut_tiles(slices, view, [level])]
+        return self._analyzer.ensemble.stages(index, tiles[0][1]) if tiles else []

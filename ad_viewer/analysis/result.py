@@ -1,0 +1,201 @@
+"""The one result that the window, JSON, CSV and PDF draw from. Plain data: it needs no torch."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from ad_viewer.analysis.heatmap import Heatmap, build_heatmap
+from ad_viewer.imaging.quality import Quality
+from ad_viewer.imaging.scan import Array, Grid
+from ad_viewer.imaging.slices import by_entropy
+from ad_viewer.imaging.tiles import Tile
+from ad_viewer.imaging.views import Level
+from ad_viewer.models.fusion import count_votes, decide, is_inconclusive
+from ad_viewer.models.manifest import Manifest
+from ad_viewer.models.norms import Standing, standings
+
+Status = Literal["scored", "refused", "failed"]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What the members made of one tile."""
+
+    tile: Tile
+    logits: Array  # (member, class)
+    cams: tuple[Array, ...]  # for each member: (class, row, column), in logits
+
+
+def pool_logits(evidence: Iterable[Evidence]) -> Array:
+    """(member, class): the mean of the tiles in each view, then of the views."""
+    by_view = defaultdict(list)
+    for item in evidence:
+        by_view[item.tile.view].append(item.logits)
+    return np.mean([np.mean(logits, axis=0, dtype=float) for logits in by_view.values()], axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Probabilities, label and votes are empty or None unless `status` is "scored"."""
+
+    scan: str
+    status: Status
+    manifest: Manifest
+    reason: str | None = None
+    scan_warnings: tuple[str, ...] = ()
+    quality: Quality | None = None
+    to_mni: Array | None = None
+    sides_known: bool = True
+    grid: Grid | None = None  # the bundle's grid, placed in the scan's world
+    entropies: dict[Level, float] = field(default_factory=dict)  # of every selectable level
+    default_selection: tuple[Level, ...] = ()
+    partial: bool = False  # the scan lacks some of the default levels
+    selection: tuple[Level, ...] = ()
+    evidence: tuple[Evidence, ...] = ()  # all that is computed, selected or not
+    measures: dict[str, float] = field(default_factory=dict)
+    fusion: str = ""
+    age: float | None = None
+
+    @classmethod
+    def failed(cls, scan: str, reason: str, manifest: Manifest) -> "Result":
+        return cls(scan, "failed", manifest, reason)
+
+    @property
+    def covered(self) -> tuple[Level, ...]:
+        """The levels that can be selected."""
+        return tuple(self.entropies)
+
+    def highest_entropy(self, count: int) -> list[Level]:
+        return by_entropy(self.entropies, self.entropies, count)
+
+    def missing(self, levels: Iterable[Level]) -> list[Level]:
+        """Those of the covered `levels` that the networks have not seen yet."""
+        done = {level for item in self.evidence for level in item.tile.levels}
+        return sorted((set(levels) & self.entropies.keys()) - done)
+
+    def select(self, levels: Iterable[Level]) -> "Result":
+        """The same scan judged on other levels, which must have been computed."""
+        asked = set(levels) & self.entropies.keys()
+        if not asked or self.missing(asked):
+            raise ValueError("A selection needs at least one level, and only computed ones.")
+        # A mosaic brings all its levels along.
+        shown = {level for item in self._evidence_for(asked) for level in item.tile.levels}
+        return replace(self, selection=tuple(sorted(shown)))
+
+    @property
+    def exploratory(self) -> bool:
+        """Calibration and measured accuracy hold only for the whole default selection."""
+        return self.partial or self.selection != self.default_selection
+
+    @property
+    def age_used(self) -> bool:
+        """Whether the fused probabilities allow for the age: only within the model's ages."""
+        return self._age_in_range is True and self.manifest.fusion.takes_age
+
+    @property
+    def _age_in_range(self) -> bool | None:
+        ages = self.manifest.card.ages
+        return None if not ages or self.age is None else int(ages[0]) <= int(self.age) <= ages[1]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        found = list(self.scan_warnings)
+        if self.status != "scored":
+            return tuple(found)
+        checks = self.quality.checks if self.quality else ()
+        found += [f"Quality B: {check.note}" for check in checks if check.grade == "B"]
+        if self.exploratory:
+            cause = (
+                "the scan covers only some of the model's default slices"
+                if self.selection == self.default_selection
+                else "these are not the model's default slices"
+            )
+            found.append(f"Exploratory: {cause}, so its calibration and accuracy do not apply.")
+        ages = self.manifest.card.ages
+        if ages and self.age is not None and not self._age_in_range:
+            found.append(
+                f"Age {int(self.age)} is outside the {ages[0]:.0f} to {ages[1]:.0f} years "
+                "that the probabilities hold for."
+            )
+        return tuple(found)
+
+    @cached_property
+    def probabilities(self) -> dict[str, float]:
+        return self._fuse(self._selected) if self._selected else {}
+
+    @cached_property
+    def members(self) -> dict[str, dict[str, float]]:
+        if not self._selected:
+            return {}
+        rows = self.manifest.fusion.member_probabilities(pool_logits(self._selected)[None])[0]
+        pairs = zip(self.manifest.members, rows, strict=True)
+        return {member.name: self._by_class(row) for member, row in pairs}
+
+    @property
+    def votes(self) -> dict[str, int]:
+        if not self.members:
+            return {}
+        rows = np.array([list(member.values()) for member in self.members.values()])
+        counts = count_votes(rows, self.manifest.ordered).tolist()
+        return dict(zip(self.manifest.classes, counts, strict=True))
+
+    @property
+    def label(self) -> str | None:
+        if not self.probabilities:
+            return None
+        return self.manifest.classes[int(decide(self._fused, self.manifest.ordered))]
+
+    @property
+    def inconclusive(self) -> bool:
+        return bool(self.probabilities and is_inconclusive(self._fused, self.manifest.ordered))
+
+    @cached_property
+    def by_level(self) -> dict[Level, dict[str, float]]:
+        """What each computed level says alone."""
+        items = defaultdict(list)
+        for item in self.evidence:
+            for level in item.tile.levels:
+                items[level].append(item)
+        return {level: self._fuse(items[level]) for level in sorted(items)}
+
+    @cached_property
+    def standings(self) -> tuple[Standing, ...]:
+        return standings(self.measures, self.manifest.norms, self.age, self.sides_known)
+
+    def heatmap(self, class_name: str | None = None, member: str | None = None) -> Heatmap:
+        """Evidence for a class (the label by default), by one member or under learned weights."""
+        if self.grid is None or self.label is None:
+            raise ValueError("Only a scored scan has a heatmap.")
+        index = self.manifest.classes.index(class_name or self.label)
+        weights = dict(enumerate(self.manifest.fusion.heat_weights))
+        if member:
+            only = [spec.name for spec in self.manifest.members].index(member)
+            weights = {only: self.manifest.fusion.members[only].scale}
+        maps = [
+            (item.tile, [float(w) * item.cams[m][index] for m, w in weights.items()])
+            for item in self._selected
+        ]
+        return build_heatmap(maps, self.grid)
+
+    @cached_property
+    def _selected(self) -> list[Evidence]:
+        return self._evidence_for(set(self.selection))
+
+    @property
+    def _fused(self) -> Array:
+        return np.array(list(self.probabilities.values()))
+
+    def _evidence_for(self, levels: set[Level]) -> list[Evidence]:
+        return [item for item in self.evidence if item.tile.levels & levels]
+
+    def _fuse(self, evidence: Sequence[Evidence]) -> dict[str, float]:
+        ages = np.array([self.age]) if self.age_used else None
+        fused = self.manifest.fusion.probabilities(pool_logits(evidence)[None], self.fusion, ages)
+        return self._by_class(fused[0])
+
+    def _by_class(self, row: Array) -> dict[str, float]:
+        return dict(zip(self.manifest.classes, row.tolist(), strict=True))

@@ -1,0 +1,53 @@
+"""The sentences that go with every result a person reads."""
+
+from ad_viewer.analysis.result import Result
+from ad_viewer.models.manifest import Manifest
+
+RESEARCH_ONLY = "Research use only. Not for diagnosis."
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%: no model of this size is that sure."""
+    if probability < 0.01:
+        return "<1%"
+    return ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def headline(result: Result) -> str:
+    """One sentence, which leads with normal or not where the classes have a normal one."""
+    if result.label is None:
+        return f"Not scored. {result.reason}"
+    manifest, probabilities = result.manifest, result.probabilities
+    title = manifest.class_titles[result.label]
+    if not manifest.ordered:
+        lead = "Inconclusive: nearest to" if result.inconclusive else "Most like"
+        return f"{lead} the {title} group ({percent(probabilities[result.label])})."
+    normal = manifest.classes[0]
+    chance = f"{percent(probabilities[normal])} {normal}"
+    chance += f", allowing for age {int(result.age)}" if result.age and result.age_used else ""
+    group = f"the normal group, {manifest.class_titles[normal]}"
+    if result.inconclusive:
+        return f"Inconclusive: about as like {group}, as not ({chance})."
+    if result.label == normal:
+        return f"Resembles {group}: {chance}."
+    return f"Does not resemble the normal group ({chance}); nearest to {title}."
+
+
+def accuracy(manifest: Manifest) -> str:
+    figures = manifest.card.performance
+    if "auc" not in figures or "balanced_accuracy" not in figures:
+        return "This model's accuracy has not been measured."
+    return (
+        f"Measured on {sum(manifest.card.subjects.values())} people, each unseen in training: "
+        f"{manifest.classes[0]} or not, balanced accuracy {figures['balanced_accuracy'].value:.0%}, "
+        f"AUC {figures['auc']}."
+    )
+
+
+def limits(manifest: Manifest) -> list[str]:
+    card = manifest.card
+    ages = f" aged {card.ages[0]:.0f} to {card.ages[1]:.0f}" if card.ages else ""
+    found = [f"Compares the scan with {card.population}{ages}."]
+    if manifest.ordered:
+        found.append(f"{manifest.classes[0]} does not mean a normal scan.")
+    return [*found, "Other diseases are not detected."]

@@ -1,0 +1,88 @@
+"""A loaded bundle: class scores and Grad-CAM for tiles."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from captum.attr import LayerGradCam
+from safetensors.torch import load
+from torch import Tensor
+
+from ad_viewer.imaging.scan import Array
+from ad_viewer.models.backbones import BackboneError, Features
+from ad_viewer.models.hardware import for_inference
+from ad_viewer.models.heads import Head
+from ad_viewer.models.manifest import WEIGHTS, BundleError, Manifest
+from ad_viewer.models.member import Member, below
+
+BATCH_PIXELS = 300_000  # a batch this small stays in the processor's cache
+
+
+def read_weights(folder: Path) -> dict[str, Tensor]:
+    return load((folder / WEIGHTS).read_bytes())
+
+
+def load_members(folder: Path, manifest: Manifest) -> list[Member]:
+    """The bundle's networks, whole and in single precision."""
+    weights, members = read_weights(folder), []
+    views = [view.name for view in manifest.slicing.views]
+    for spec in manifest.members:
+        try:
+            members.append(Member(spec, views, len(manifest.classes)))
+            members[-1].load(below(weights, f"{spec.name}."))
+        except (BackboneError, KeyError, RuntimeError) as error:
+            raise BundleError(f"The weights do not fit the member {spec.name}: {error}") from error
+    return members
+
+
+def batches(tiles: Tensor) -> tuple[Tensor, ...]:
+    return tiles.split(max(1, BATCH_PIXELS // tiles.shape[-1] ** 2))
+
+
+@torch.no_grad()
+def feature_maps(features: Features, tiles: Tensor) -> Tensor:
+    return torch.cat([features(batch).float() for batch in batches(tiles)])
+
+
+def explain(head: Head, maps: Tensor) -> tuple[Tensor, Tensor]:
+    """Logits (tile, class) and Grad-CAM (tile, class, row, column).
+
+    Gradients need only pass through the head, so the backbone is not run again. The maps are
+    multiplied by their area, which puts them in logits whatever their resolution.
+    """
+    with torch.no_grad():
+        logits = head(maps)
+    method = LayerGradCam(head, head.standardise)
+    maps = maps.detach().requires_grad_()
+    cams = [
+        method.attribute(maps, target, relu_attributions=True) for target in range(len(logits[0]))
+    ]
+    return logits, torch.cat(cams, dim=1).detach() * maps.shape[2] * maps.shape[3]
+
+
+class Ensemble:
+    """Runs on the processor: a scan is too few tiles to repay starting an accelerator."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.members = load_members(folder, manifest)
+        for member in self.members:
+            member.features = for_inference(member.features, torch.device("cpu"))
+            member.requires_grad_(False)
+
+    def run(self, view: str, tiles: Array) -> tuple[Array, list[Array]]:
+        """Logits (tile, member, class), and each member's Grad-CAM, for (tile, side, side)."""
+        images = torch.from_numpy(tiles)[:, None]
+        found = [explain(m.head(view), feature_maps(m.features, images)) for m in self.members]
+        return np.stack([x.numpy() for x, _ in found], axis=1), [x.numpy() for _, x in found]
+
+    @torch.no_grad()
+    def stages(self, member: int, tile: Array) -> list[tuple[str, Array]]:
+        """One tile's (channel, row, column) feature maps after each stage."""
+        features = self.members[member].features
+        image = features.resized(torch.from_numpy(tile)[None, None])
+        found = []
+        for index, backbone in enumerate(features.each(), 1):
+            which = f"Backbone {index}, stage" if len(features.backbones) > 1 else "Stage"
+            for stage, maps in enumerate(backbone.stages(image), 1):
+                found.append((f"{which} {stage}", maps[0].float().numpy()))
+        return found

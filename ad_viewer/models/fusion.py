@@ -1,0 +1,146 @@
+"""Fusion rules as plain arrays: the trainer fits them, and any process can apply them."""
+
+from typing import Literal
+
+import numpy as np
+
+from ad_viewer.imaging.scan import Array
+from ad_viewer.imaging.views import Settings
+
+REQUIRED_RULES = ("mean", "vote", "weighted", "stacked")
+INCONCLUSIVE_LEAD = 0.2  # of the answer over its rival: P(normal) between 0.4 and 0.6
+
+
+def softmax(scores: Array) -> Array:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def safe_log(probabilities: Array) -> Array:
+    return np.log(np.maximum(probabilities, 1e-6))
+
+
+def decide(probabilities: Array, ordered: bool) -> Array:
+    """Class indices. Where classes are ordered, the first question is normal or not."""
+    if not ordered:
+        return probabilities.argmax(axis=-1)
+    return np.where(probabilities[..., 0] >= 0.5, 0, 1 + probabilities[..., 1:].argmax(axis=-1))
+
+
+def is_inconclusive(probabilities: Array, ordered: bool) -> Array:
+    if ordered:
+        return np.abs(2 * probabilities[..., 0] - 1) < INCONCLUSIVE_LEAD
+    ranked = np.sort(probabilities, axis=-1)
+    return ranked[..., -1] - ranked[..., -2] < INCONCLUSIVE_LEAD
+
+
+def count_votes(members: Array, ordered: bool) -> Array:
+    """(..., member, class) probabilities to (..., class) counts."""
+    return np.eye(members.shape[-1], dtype=int)[decide(members, ordered)].sum(axis=-2)
+
+
+def stacker_input(members: Array) -> Array:
+    """(scan, member, class) probabilities to (scan, feature) centred log-probabilities."""
+    logs = safe_log(members)
+    return (logs - logs.mean(axis=-1, keepdims=True)).reshape(len(members), -1)
+
+
+class Calibration(Settings):
+    """Temperature scaling with an offset for each class."""
+
+    scale: float
+    bias: tuple[float, ...]
+    per_year: float = 0  # what each year of age adds to the first class's score
+
+    def apply(self, scores: Array, ages: Array | None = None) -> Array:
+        scores = self.scale * scores + np.array(self.bias)
+        if ages is not None:
+            scores[:, 0] += self.per_year * ages
+        return softmax(scores)
+
+
+class Layer(Settings):
+    weight: list[list[float]]  # (inputs, outputs)
+    bias: list[float]
+
+
+class Tree(Settings):
+    """A decision tree, one entry a node. A leaf has `left` -1."""
+
+    feature: list[int]
+    threshold: list[float]
+    left: list[int]
+    right: list[int]
+    value: list[list[float]]  # (node, class)
+
+    def apply(self, features: Array) -> Array:
+        leaves = []
+        for row in features.astype(np.float32).tolist():  # the precision it was fitted at
+            node = 0
+            for _ in self.left:  # no path is longer, so a damaged tree cannot loop
+                if self.left[node] < 0:
+                    break
+                below = row[self.feature[node]] <= self.threshold[node]
+                node = self.left[node] if below else self.right[node]
+            leaves.append(self.value[node])
+        return np.array(leaves)
+
+
+class Rule(Settings):
+    kind: Literal["average", "vote", "network", "forest", "boosting", "blend"]
+    weights: tuple[float, ...] = ()  # average: one a member
+    layers: tuple[Layer, ...] = ()  # network: ReLU between them; one alone is a logistic model
+    trees: tuple[Tree, ...] = ()
+    parts: tuple["Rule", ...] = ()  # blend
+    calibration: Calibration | None = None
+    with_age: Calibration | None = None  # the same atrophy says less at 90 than at 65
+
+    def apply(self, members: Array, ordered: bool, ages: Array | None = None) -> Array:
+        """(scan, member, class) probabilities to fused (scan, class) ones."""
+        fused = self._combine(members, ordered)
+        if self.with_age and ages is not None:
+            return self.with_age.apply(safe_log(fused), ages)
+        return self.calibration.apply(safe_log(fused)) if self.calibration else fused
+
+    def _combine(self, members: Array, ordered: bool) -> Array:
+        if self.kind == "average":
+            return np.einsum("m,smc->sc", np.array(self.weights), members)
+        if self.kind == "vote":
+            votes = count_votes(members, ordered) + 0.5  # a class without votes is not impossible
+            return votes / votes.sum(axis=-1, keepdims=True)
+        if self.kind == "blend":
+            return np.mean([part.apply(members, ordered) for part in self.parts], axis=0)
+        features = stacker_input(members)
+        if self.kind == "network":
+            for index, layer in enumerate(self.layers):
+                features = np.maximum(features, 0) if index else features
+                features = features @ np.array(layer.weight) + np.array(layer.bias)
+            return softmax(features)
+        total = np.sum([tree.apply(features) for tree in self.trees], axis=0)
+        return total / len(self.trees) if self.kind == "forest" else softmax(total)
+
+
+class Fusion(Settings):
+    """Everything between the members' pooled logits and the answer."""
+
+    ordered: bool
+    members: tuple[Calibration, ...]
+    rules: dict[str, Rule]
+    default: str
+
+    @property
+    def takes_age(self) -> bool:
+        return self.rules[self.default].with_age is not None
+
+    @property
+    def heat_weights(self) -> Array:
+        """How much each member's logits count under the learned weights."""
+        scales = [member.scale for member in self.members]
+        return np.array(self.rules["weighted"].weights) * scales
+
+    def member_probabilities(self, logits: Array) -> Array:
+        """(scan, member, class) logits to calibrated probabilities of the same shape."""
+        return np.stack([c.apply(logits[:, m]) for m, c in enumerate(self.members)], axis=1)
+
+    def probabilities(self, logits: Array, rule: str, ages: Array | None = None) -> Array:
+        return self.rules[rule].apply(self.member_probabilities(logits), self.ordered, ages)

@@ -1,0 +1,151 @@
+"""The bundle format: a folder with manifest.json, weights.safetensors and MODEL_CARD.md."""
+
+import hashlib
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, ValidationError, model_validator
+
+from ad_viewer.imaging.likeness import Likeness
+from ad_viewer.imaging.views import Settings, Slicing
+from ad_viewer.models.fusion import REQUIRED_RULES, Fusion
+from ad_viewer.models.norms import Norms
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+WEIGHTS = "weights.safetensors"
+FINGERPRINTS = "fingerprints.safetensors"
+MODEL_CARD = "MODEL_CARD.md"
+
+
+class BundleError(Exception):
+    """The folder is not a model that this version can use. The message says why."""
+
+
+class MemberSpec(Settings):
+    """The shape of one network. Several backbones make one member with joined features."""
+
+    name: str = Field(pattern=r"^[A-Za-z0-9_-]+$")
+    backbones: tuple[str, ...] = Field(min_length=1)  # timm names
+    stride: int | None = Field(None, ge=2)  # cut the backbone after this downsampling
+    pixels: int | None = Field(None, ge=32, le=1024)  # where it wants another size than the view's
+    head: Literal["dense", "ordinal", "prototype"] = "dense"
+    hidden: tuple[int, ...] = ()
+    batch_norm: bool = False
+    dropout: float = Field(0.2, ge=0, lt=1)
+    embedding: int = Field(128, ge=2)  # prototype heads
+
+
+class Estimate(Settings):
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
+
+
+class Card(Settings):
+    """What a reader must know to weigh a result."""
+
+    population: str = "the model's training cohort"
+    class_notes: dict[str, str] = {}
+    terms: str = ""
+    acknowledgement: str = ""
+    ages: tuple[float, float] | None = None
+    subjects: dict[str, int] = {}  # by class: the balance behind the probabilities
+    performance: dict[str, Estimate] = {}  # cross-validated by subject, default rule and slices
+
+
+class Manifest(Settings):
+    format: int = FORMAT
+    name: str
+    classes: tuple[str, ...] = Field(min_length=2, max_length=5)
+    slicing: Slicing
+    members: tuple[MemberSpec, ...] = Field(min_length=1)
+    fusion: Fusion
+    card: Card = Card()
+    norms: Norms = {}
+    likeness: Likeness | None = None  # bundles trained on pictures
+    checksums: dict[str, str]  # file name -> SHA-256
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if missing := {*REQUIRED_RULES, self.fusion.default} - self.fusion.rules.keys():
+            raise ValueError(f"the fusion rule {min(missing)} is missing")
+        if self.checksums.keys() != {WEIGHTS, FINGERPRINTS}:
+            raise ValueError(f"checksums must cover {WEIGHTS} and {FINGERPRINTS}")
+        shape = (1, len(self.members), len(self.classes))
+        try:
+            fused = [self.fusion.probabilities(np.zeros(shape), r) for r in self.fusion.rules]
+        except (ValueError, IndexError):
+            fused = []
+        if len(self.fusion.members) != shape[1] or np.shape(fused)[1:] != (1, shape[2]):
+            raise ValueError("the fusion rules do not fit the members and classes")
+        return self
+
+    @cached_property
+    def identity(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+
+    @property
+    def class_titles(self) -> dict[str, str]:
+        notes = self.card.class_notes
+        return {c: f"{c} ({notes[c]})" if c in notes else c for c in self.classes}
+
+    @property
+    def ordered(self) -> bool:
+        """Whether the first class is the normal one, and the others follow by severity."""
+        return self.fusion.ordered
+
+    @property
+    def fusion_rules(self) -> tuple[str, ...]:
+        return tuple(self.fusion.rules)
+
+    @property
+    def default_fusion(self) -> str:
+        return self.fusion.default
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        fields = json.loads((folder / MANIFEST).read_bytes())
+    except OSError as error:
+        inner = folder / "model"
+        hint = f" Did you mean {inner}?" if (inner / MANIFEST).is_file() else ""
+        raise BundleError(
+            f"{folder} is not a model bundle: {MANIFEST}: {error.strerror}.{hint}"
+        ) from error
+    except ValueError as error:
+        raise BundleError(f"The model's {MANIFEST} is damaged: {error}") from error
+    version = fields.get("format") if isinstance(fields, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise BundleError(
+            f"This model has format {version}, newer than the format {FORMAT} that this version "
+            "of AD Viewer reads. Update AD Viewer."
+        )
+    try:
+        return Manifest.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise BundleError(f"The model's {MANIFEST} is damaged: {where} {first['msg']}") from error
+
+
+def verify_bundle(folder: Path) -> Manifest:
+    """Read the manifest, and check that the files beside it are the ones it was written for."""
+    manifest = read_manifest(folder)
+    for name, expected in manifest.checksums.items():
+        if not (folder / name).is_file():
+            raise BundleError(f"The model is damaged: {name} is missing.")
+        if checksum(folder / name) != expected:
+            raise BundleError(f"The model is damaged: {name} does not match its checksum.")
+    return manifest

@@ -1,0 +1,57 @@
+"""A member of the ensemble: backbones shared by all views, and a head for each view."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+from ad_viewer.models.backbones import Features
+from ad_viewer.models.heads import Head
+from ad_viewer.models.manifest import MemberSpec
+
+
+class Member(nn.Module):
+    def __init__(
+        self, spec: MemberSpec, views: Iterable[str], classes: int, pretrained: bool = False
+    ) -> None:
+        super().__init__()
+        self.features = Features(spec, pretrained)
+        self.views = list(views)
+        channels = sum(backbone.channels for backbone in self.features.each())
+        self.heads = nn.ModuleDict({_key(v): Head(spec, channels, classes) for v in self.views})
+        self.eval()
+
+    def head(self, view: str) -> Head:
+        head = self.heads[_key(view)]
+        assert isinstance(head, Head)
+        return head
+
+    def forward(self, tiles: Tensor, view: str) -> Tensor:
+        return self.head(view)(self.features(tiles))
+
+    def load(self, state: dict[str, Tensor], heads: bool = True) -> None:
+        """Take the backbones' weights from `state` and, if asked, those of this member's heads."""
+        self.features.load_state_dict(below(state, "features."))
+        for view in self.views if heads else ():
+            own, head = below(state, f"heads.{_key(view)}."), self.head(view)
+            head.standardise.typical = torch.empty(own["standardise.typical"].shape)
+            head.load_state_dict(own)
+
+
+def _key(view: str) -> str:
+    return f"view_{view}"  # a bare name could collide with a method of ModuleDict
+
+
+def below(state: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    return {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
+
+
+def in_half_precision(state: dict[str, Tensor]) -> dict[str, Tensor]:
+    """What a bundle stores. Variances and heads stay single: they are few, and divide."""
+
+    def stored(name: str, tensor: Tensor) -> Tensor:
+        bulky = tensor.ndim > 1 and (name.startswith("features.") or name.endswith("typical"))
+        fits = bulky and tensor.is_floating_point() and tensor.abs().max() < 6e4
+        return (tensor.half() if fits else tensor).detach().cpu().contiguous()
+
+    return {name: stored(name, tensor) for name, tensor in state.items()}
