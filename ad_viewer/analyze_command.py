@@ -6,9 +6,16 @@ from argparse import Namespace
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
-from ad_viewer.analysis.batch import RESULTS, TIMEOUT_SECONDS, Batch, Pace, run_batch
+from ad_viewer.analysis.batch import (
+    DEFAULT_OUT,
+    RESULTS,
+    TIMEOUT_SECONDS,
+    Batch,
+    Pace,
+    run_batch,
+    tally,
+)
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.journal import OutputError
 from ad_viewer.analysis.pool import PoolError
@@ -17,8 +24,6 @@ from ad_viewer.analysis.selection import parse_slices
 from ad_viewer.analysis.wording import percent
 from ad_viewer.imaging.discovery import find_scans
 from ad_viewer.models.manifest import BundleError, Manifest, verify_bundle
-
-DEFAULT_OUT = Path("ad-viewer-results")
 
 
 def analyze(arguments: Namespace) -> int:
@@ -45,7 +50,7 @@ def analyze(arguments: Namespace) -> int:
         print("", *result_notes(batch.manifest), sep="\n")
     if cohort:
         _say(batch_labels.evaluate_batch(batch, cohort, records).summary)
-    summary = ", ".join(f"{counts[status]} {status}" for status in ("scored", "refused", "failed"))
+    summary = tally(counts)
     _say(f"{summary}. The table is {batch.out / RESULTS}" if batch.out else f"{summary}.")
     return int(counts["scored"] < len(records))
 

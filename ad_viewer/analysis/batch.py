@@ -22,6 +22,7 @@ from ad_viewer.imaging.sources import split_source, stamps
 from ad_viewer.models.manifest import Manifest
 
 RESULTS = "results.csv"
+DEFAULT_OUT = Path("ad-viewer-results")
 TIMEOUT_SECONDS = 300.0
 
 
@@ -72,6 +73,11 @@ class Pace:
             return f"about {max(5, 5 * round(seconds / 5))} s left"
         hours, minutes = divmod(round(seconds / 60), 60)
         return f"about {hours} h {minutes} min left" if hours else f"about {minutes} min left"
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    """How many records have each status, in words."""
+    return ", ".join(f"{counts.get(name, 0):,} {name}" for name in ("scored", "refused", "failed"))
 
 
 def run_batch(batch: Batch, control: Control | None = None) -> Generator[Record, None, None]:

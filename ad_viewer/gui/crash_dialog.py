@@ -30,7 +30,7 @@ def _report(kind: type[BaseException], error: BaseException, trace: TracebackTyp
         return
     text = (
         f"AD Viewer met an error that it did not expect ({kind.__name__}: {error}).\n\n"
-        f"Your scans are untouched. If it misbehaves from here on, restart it.\n\n{log_crash(error)}"
+        f"Your scans are untouched. Restart it if it misbehaves.\n\n{log_crash(error)}"
     )
     if app:
         QTimer.singleShot(0, app, lambda: _show(text))  # on the window's thread

@@ -1,0 +1,245 @@
+"""Choose a folder, watch its rows arrive, and look through them."""
+
+from collections import Counter
+from pathlib import Path
+
+from PySide6.QtCore import QModelIndex, Qt, QUrl, Signal
+from PySide6.QtGui import QDesktopServices, QKeyEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QHBoxLayout,
+    QLineEdit,
+    QProgressBar,
+    QPushButton,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ad_viewer.analysis.batch import Batch, Pace, tally
+from ad_viewer.analysis.exports import Record
+from ad_viewer.analysis.results_table import export_table, result_notes
+from ad_viewer.analysis.wording import RESEARCH_ONLY
+from ad_viewer.gui.background import Background
+from ad_viewer.gui.batch.form import Form
+from ad_viewer.gui.batch.plots import Accuracy, Distribution
+from ad_viewer.gui.batch.results_model import SUBSETS, ResultsModel
+from ad_viewer.gui.batch.runner import Plan, Runner
+from ad_viewer.gui.batch.views import ContactSheet, ResultsTable
+from ad_viewer.gui.widgets import button, plain_label, set_role
+
+
+class BatchDialog(QDialog):
+    open_requested = Signal(str, str)  # a scan's source, and the model that scored it
+
+    def __init__(self, model: Path, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Analyse a folder")
+        self.setWindowFlag(Qt.WindowType.WindowMaximizeButtonHint)
+        self.resize(1160, 690)
+        self._batch: Batch | None = None
+        self._folder = Path()
+        self._counts: Counter[str] = Counter()
+        self._pace = Pace()
+        self._exports: Background | None = None
+        self.runner = Runner(self)
+        self.rows = ResultsModel(self)
+
+        self.form = Form(model)
+        self.start = button("Start", self._start, role="primary")
+        self.pause = button("Pause", self._toggle_pause)
+        self.cancel = button("Cancel", self._cancel)
+        self.progress = QProgressBar(textVisible=False, value=0)
+        self.status = plain_label("Running again skips the scans that are done.", "muted")
+        self.remarks = plain_label(role="warning")
+        self.search = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
+        self.subset = QComboBox()
+        self.subset.addItems(list(SUBSETS))
+        self.table = ResultsTable(self.rows)
+        self.sheet = ContactSheet(self.rows)
+        self.distribution = Distribution()
+        self.accuracy = Accuracy()
+        self.tabs = QTabWidget()
+        self.notes = plain_label(RESEARCH_ONLY, "small")
+        self.export_csv = button("Export CSV…", lambda: self._export("csv"))
+        self.export_xlsx = button("Export xlsx…", lambda: self._export("xlsx"))
+        self.show_folder = button("Show results folder", self._show_folder)
+        self._lay_out()
+
+        self.runner.planned.connect(self.begin)
+        self.runner.progressed.connect(self.add)
+        self.runner.evaluated.connect(self.accuracy.show_evaluation)
+        self.runner.ended.connect(self._end)
+        self.search.textChanged.connect(self._filter)
+        self.subset.currentTextChanged.connect(self._filter)
+        self.tabs.currentChanged.connect(self._draw)
+        self.form.folder.textChanged.connect(lambda: self.start.setText("Start"))
+        for view in (self.table, self.sheet):
+            view.doubleClicked.connect(self._open)
+        self._enable()
+
+    def begin(self, plan: Plan) -> None:
+        self._batch = plan.batch
+        self._counts.clear()
+        self.rows.begin(plan.batch, self._folder)
+        self.table.fit_columns()
+        self.accuracy.wait()
+        self.remarks.setText(" ".join(plan.remarks))
+        self.remarks.setVisible(bool(plan.remarks))
+        self.notes.setText(" ".join(result_notes(plan.batch.manifest)))
+        self.progress.setRange(0, len(plan.batch.sources))
+        self.add([])
+
+    def add(self, records: list[Record]) -> None:
+        self.rows.add(records)
+        for record in records:
+            self._counts[record["status"]] += 1
+            if not record["reused"]:
+                self._pace.tick()
+        self.progress.setValue(self._counts.total())
+        self._show_progress()
+        self._draw()
+        self._enable()
+
+    def done(self, result: int) -> None:
+        """Closing cancels. Nothing is lost: the next run goes on from here."""
+        self.runner.stop()
+        if self._exports:
+            self._exports.close()
+            self._exports = None
+        super().done(result)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            if (view := self.focusWidget()) in (self.table, self.sheet):
+                self._open((self.table if view is self.table else self.sheet).currentIndex())
+        elif not (event.key() == Qt.Key.Key_Escape and self.runner.running):
+            super().keyPressEvent(event)
+
+    def _lay_out(self) -> None:
+        self.tabs.addTab(self.table, "Table")
+        self.tabs.addTab(self.distribution, "Distribution")
+        self.tabs.addTab(self.sheet, "Alignments")
+        self.tabs.addTab(self.accuracy, "Accuracy")
+        filters = QWidget()
+        _row(self.search, self.subset, on=filters).setContentsMargins(0, 0, 0, 3)
+        self.tabs.setCornerWidget(filters)
+        self.progress.setFixedSize(180, 10)
+        self.remarks.hide()
+        controls = _row(self.start, self.pause, self.cancel, self.progress, self.status)
+        controls.setStretchFactor(self.status, 1)
+        footer = _row(self.notes, self.show_folder, self.export_csv, self.export_xlsx)
+        footer.setStretchFactor(self.notes, 1)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.form)
+        layout.addLayout(controls)
+        layout.addWidget(self.remarks)
+        layout.addWidget(self.tabs, 1)
+        layout.addLayout(footer)
+        for each in self.findChildren(QPushButton):
+            each.setAutoDefault(False)
+
+    def _start(self) -> None:
+        try:
+            choices = self.form.choices()
+        except ValueError as error:
+            self._say(str(error), "error")
+            return
+        self._folder, self._pace = choices.folder, Pace()
+        self.runner.start(choices)
+        self.progress.setRange(0, 0)
+        self._say("Looking for scans…")
+        self._enable()
+
+    def _toggle_pause(self) -> None:
+        unpaused = self.runner.control.unpaused
+        if unpaused.is_set():
+            unpaused.clear()
+        else:
+            self._pace = Pace()
+            unpaused.set()
+        self._show_progress()
+        self._enable()
+
+    def _cancel(self) -> None:
+        self.runner.control.cancel()
+        self._enable()
+
+    def _end(self, failure: str) -> None:
+        if not self.progress.maximum():  # it ended while still looking for scans
+            self.progress.setRange(0, 1)
+            self.progress.setValue(0)
+        unfinished = self.progress.value() < self.progress.maximum()
+        self.start.setText("Resume" if unfinished and not failure else "Start")
+        if failure:
+            self._say(failure, "error")
+        else:
+            self._show_progress()
+        self._enable()
+
+    def _show_progress(self) -> None:
+        done, total = self._counts.total(), self.progress.maximum()
+        if not self.runner.running:
+            state = "Cancelled" if done < total else "Finished"
+        elif not self.runner.control.unpaused.is_set():
+            state = "Paused"
+        else:
+            state = ", ".join(filter(None, ("Analysing", self._pace.time_left(total - done))))
+        self._say(f"{state}. {done:,} of {total:,}: {tally(self._counts)}.")
+
+    def _say(self, text: str, role: str = "") -> None:
+        self.status.setText(text)
+        set_role(self.status, role)
+
+    def _enable(self) -> None:
+        running, control = self.runner.running, self.runner.control
+        for widget in (self.form, self.start):
+            widget.setEnabled(not running)
+        for widget in (self.pause, self.cancel):
+            widget.setEnabled(running and not control.cancelled.is_set())
+        for widget in (self.export_csv, self.export_xlsx, self.show_folder):
+            widget.setEnabled(self._counts.total() > 0)
+        self.pause.setText("Pause" if control.unpaused.is_set() else "Resume")
+
+    def _filter(self) -> None:
+        self.rows.set_filter(self.search.text(), self.subset.currentText())
+
+    def _draw(self) -> None:
+        current = self.tabs.currentWidget()
+        for widget in (self.search, self.subset):
+            widget.setEnabled(current in (self.table, self.sheet))
+        if self._batch and current is self.distribution:
+            self.distribution.show_records(self.rows.records, self._batch.manifest)
+
+    def _open(self, index: QModelIndex) -> None:
+        if self._batch and index.isValid():
+            self.open_requested.emit(self.rows.record(index.row())["scan"], str(self._batch.model))
+
+    def _show_folder(self) -> None:
+        if self._batch:
+            QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._batch.out)))
+
+    def _export(self, kind: str) -> None:
+        if not (self._batch and self._batch.out):
+            return
+        suggested = str(self._batch.out / f"table.{kind}")
+        chosen = QFileDialog.getSaveFileName(self, "Export", suggested, f"Table (*.{kind})")[0]
+        if chosen:
+            path = Path(chosen if chosen.lower().endswith(f".{kind}") else f"{chosen}.{kind}")
+            manifest = self._batch.manifest
+            records = sorted(self.rows.records, key=lambda record: record["scan"])
+            self._exports = self._exports or Background(self)
+            self._exports.run(
+                lambda: export_table(path, manifest, records),
+                lambda _: self._say(f"Saved {len(records):,} rows to {path}.", "good"),
+                lambda error: self._say(f"Cannot save the table: {error}", "error"),
+            )
+
+
+def _row(*widgets: QWidget, on: QWidget | None = None) -> QHBoxLayout:
+    row = QHBoxLayout(on) if on else QHBoxLayout()
+    for widget in widgets:
+        row.addWidget(widget)
+    return row

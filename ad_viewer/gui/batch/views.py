@@ -1,0 +1,110 @@
+"""The two ways to look through a batch's rows: a table, and a contact sheet of alignments."""
+
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPixmap
+from PySide6.QtWidgets import (
+    QFrame,
+    QListView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
+
+from ad_viewer.analysis.thumbnail import SIDE
+from ad_viewer.gui import theme
+from ad_viewer.gui.batch.results_model import STATUS_COLOURS, Index, ResultsModel
+
+MARGIN = 5
+
+
+class ResultsTable(QTableView):
+    def __init__(self, rows: ResultsModel) -> None:
+        super().__init__()
+        self._rows = rows
+        self.setModel(rows)
+        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
+        self.setSelectionMode(self.SelectionMode.SingleSelection)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setAlternatingRowColors(True)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setItemDelegateForColumn(0, _PathDelegate(self))
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        header = self.horizontalHeader()
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        header.setHighlightSections(False)
+        header.setStretchLastSection(True)
+        self.setSortingEnabled(True)
+        self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
+
+    def fit_columns(self) -> None:
+        """From the headings alone: measuring cells would cost more with every row."""
+        width = self.fontMetrics().horizontalAdvance
+        widest = {0: "m" * 22, 2: max(["Inconclusive", *self._rows.headings[3:-1]], key=width)}
+        for column, heading in enumerate(self._rows.headings[:-1]):
+            self.setColumnWidth(column, width(widest.get(column, heading)) + 28)
+
+
+class _PathDelegate(QStyledItemDelegate):
+    """Shortens a path from the left, so that the file's name stays."""
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        option.textElideMode = Qt.TextElideMode.ElideLeft
+
+
+class ContactSheet(QListView):
+    """Loads only the pictures in sight."""
+
+    def __init__(self, rows: ResultsModel) -> None:
+        super().__init__()
+        self.setModel(rows)
+        self.setItemDelegate(_TileDelegate(self, rows))
+        self.setFlow(self.Flow.LeftToRight)
+        self.setWrapping(True)
+        self.setResizeMode(self.ResizeMode.Adjust)
+        self.setLayoutMode(self.LayoutMode.Batched)
+        self.setBatchSize(1000)
+        self.setUniformItemSizes(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+
+
+class _TileDelegate(QStyledItemDelegate):
+    def __init__(self, parent: ContactSheet, rows: ResultsModel) -> None:
+        super().__init__(parent)
+        self._rows = rows
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(3 * SIDE + 2 * MARGIN, SIDE + option.fontMetrics.height() + 3 * MARGIN)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        record = self._rows.record(index.row())
+        painter.save()
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(option.rect, QColor(theme.SELECTED))
+        picture = QRect(option.rect.x() + MARGIN, option.rect.y() + MARGIN, 3 * SIDE, SIDE)
+        painter.fillRect(picture, QColor(theme.CANVAS))
+        painter.setPen(QColor(theme.MUTED))
+        if record.get("alignment"):
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawPixmap(picture, QPixmap(record["alignment"]))
+        else:
+            flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+            text = record["reason"] or "No alignment to show."
+            painter.drawText(picture.adjusted(MARGIN, 0, -MARGIN, 0), flags, text)
+
+        metrics = option.fontMetrics
+        caption = QRect(picture.x(), picture.bottom() + MARGIN, picture.width(), metrics.height())
+        scored = record["status"] == "scored"
+        grade = f"Quality {record['quality']}" if scored and record["quality"] else record["status"]
+        doubtful = scored and record["quality"] == "B"
+        painter.setPen(QColor(theme.WARNING if doubtful else STATUS_COLOURS[record["status"]]))
+        painter.drawText(caption, Qt.AlignmentFlag.AlignRight, grade)
+        room = caption.width() - metrics.horizontalAdvance(grade) - 2 * MARGIN
+        name = metrics.elidedText(index.data(), Qt.TextElideMode.ElideLeft, room)
+        painter.setPen(QColor(theme.TEXT))
+        painter.drawText(caption, Qt.AlignmentFlag.AlignLeft, name)
+        painter.restore()

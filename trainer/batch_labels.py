@@ -1,0 +1,103 @@
+"""A label table beside a batch: ages for its scans, and how well its results match the labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ad_viewer.analysis.batch import Batch
+from ad_viewer.analysis.exports import Record
+from trainer.classes import value_key
+from trainer.cohort import Cohort, label_scans
+from trainer.metrics import Metrics, evaluate, headline_rows
+from trainer.predictions import Predictions
+from trainer.problems import counted, examples
+from trainer.recipe import RecipeError, load_recipe
+
+EVALUATION_FOLDER = "evaluation"
+OVERLAP_NOTE = (
+    "These figures mean little if the model was trained on these people. "
+    "ad-viewer --evaluate checks for that; a batch does not."
+)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    summary: str
+    metrics: Metrics | None = None
+
+
+def read_labels(batch: Batch, table: Path, overrides: Sequence[str] = ()) -> Cohort:
+    """Match a table to a batch, spelling labels as the model does. Raises ValueError."""
+    try:
+        options = load_recipe("default", overrides).data
+    except RecipeError as error:
+        raise ValueError(str(error)) from error
+    cohort = label_scans(batch.sources, table, options)
+    if not cohort.usable:
+        raise ValueError(" ".join(f"{p.message} {p.remedy}" for p in cohort.problems if p.fatal))
+    classes = {value_key(name): name for name in batch.manifest.classes}
+    cohort.entries = [
+        replace(entry, label=classes.get(value_key(entry.label), entry.label))
+        for entry in cohort.entries
+    ]
+    if foreign := sorted({entry.label for entry in cohort.entries} - set(classes.values())):
+        cohort.complain(
+            f"The model has no class {examples(foreign)}.",
+            f"Label the scans {', '.join(classes.values())}; the others are not evaluated.",
+        )
+    return cohort
+
+
+def remarks(cohort: Cohort) -> list[str]:
+    return [*(f"{problem.message} {problem.remedy}" for problem in cohort.problems), *cohort.notes]
+
+
+def with_labels(batch: Batch, cohort: Cohort) -> Batch:
+    return replace(
+        batch,
+        labels={entry.source: entry.label for entry in cohort.entries},
+        ages={entry.source: entry.age for entry in cohort.entries if entry.age is not None},
+    )
+
+
+def evaluate_batch(batch: Batch, cohort: Cohort, records: Sequence[Record]) -> Evaluation:
+    """Evaluate the scans that have a score and a label; with an output folder, write a report."""
+    classes = batch.manifest.classes
+    scored = {record["scan"]: record for record in records if record["status"] == "scored"}
+    entries = [e for e in cohort.entries if e.source in scored and e.label in classes]
+    if not entries:
+        return Evaluation("No scan has both a score and one of the model's classes as its label.")
+    rows = [scored[entry.source] for entry in entries]
+    rule = rows[0]["fusion"]
+    predictions = Predictions(
+        classes,
+        batch.manifest.ordered,
+        scans=[entry.source for entry in entries],
+        subjects=[entry.subject or entry.source for entry in entries],
+        folds=np.zeros(len(entries), int),
+        labels=np.array([classes.index(entry.label) for entry in entries]),
+        members={
+            member: np.array([[row["members"][member][name] for name in classes] for row in rows])
+            for member in rows[0]["members"]
+        },
+        rules={rule: np.array([[row["probabilities"][name] for name in classes] for row in rows])},
+        default_rule=rule,
+        ages=np.array([row["age"] for row in rows], float),
+        notes=[OVERLAP_NOTE],
+    )
+    if batch.out:
+        from trainer.report import write_report  # its charts are slow to import
+
+        title = f"{batch.manifest.name} on a batch"
+        metrics = write_report(batch.out / EVALUATION_FOLDER, predictions, title)
+    else:
+        metrics = evaluate(predictions)
+    lines = [
+        f"{counted(len(entries), 'labelled scan')} of {counted(metrics['subjects'], 'subject')}.",
+        *(f"{title}: {figure}" for title, figure in headline_rows(metrics)),
+        *(verdict["text"] for verdict in metrics["verdicts"]),
+        OVERLAP_NOTE,
+    ]
+    return Evaluation("\n".join(lines), metrics)
