@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -28,8 +29,9 @@ _ACRONYM = re.compile(r"cn|nc|hc|nl|cu|smc|scd|[eslp]?mci|ad")
 
 def value_key(value: str) -> str:
     """Equal for values that mean the same: AD and ad; 0.5, 0,5 and 0.50."""
-    number = parse_number(tidy(value))
-    return tidy(value).casefold() if number is None else f"{number + 0.0:.12g}"
+    plain = unicodedata.normalize("NFKC", tidy(value)).casefold().rstrip(".")
+    number = parse_number(plain)
+    return plain if number is None else f"{number + 0.0:.12g}"
 
 
 def spellings(values: Iterable[str]) -> dict[str, str]:

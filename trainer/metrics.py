@@ -26,7 +26,7 @@ class Cases:
     def __init__(self, predictions: Predictions) -> None:
         self.classes, self.ordered = predictions.classes, predictions.ordered
         people = np.unique(predictions.subjects, return_inverse=True)[1]
-        pairs = np.column_stack([people, predictions.labels])
+        pairs = np.column_stack([people, predictions.labels]).astype(int)
         cases, self._case_of_scan = np.unique(pairs, axis=0, return_inverse=True)
         self.subjects, self.labels = cases.T
         self.weights = stats.bootstrap_weights(self.subjects, self.labels)
@@ -178,14 +178,15 @@ def _fused(cases: Cases, fused: Array) -> Metrics:
 
 def _calibration(cases: Cases, first: Array) -> Metrics:
     normal = ~cases.impaired
-    bins = np.array_split(np.argsort(first, kind="stable"), min(_CALIBRATION_BINS, len(first)))
+    bins = np.array_split(np.argsort(first, kind="stable"), _CALIBRATION_BINS)
     return {
         "slope": estimate(stats.calibration_slope(normal, first, cases.weights)),
         "brier": estimate(stats.mean((first - normal) ** 2, cases.weights)),
-        "brier_of_guessing": float(normal.var()),
+        "brier_of_guessing": float(normal.var()) if len(normal) else None,
         "bins": [
             {"predicted": float(first[b].mean()), "observed": float(normal[b].mean()), "n": len(b)}
             for b in bins
+            if len(b)
         ],
     }
 
@@ -230,7 +231,7 @@ def _starting_model(cases: Cases, by_scan: Array | None, fused: Array) -> Metric
 
 def _repeats(cases: Cases, repeats: list[dict[str, Array]]) -> Metrics | None:
     """One-way ANOVA: do members and rules differ by more than a new split moves them?"""
-    if len(repeats) < 2:
+    if len(repeats) < 2 or not len(cases.labels):
         return None
     from scipy.stats import f_oneway
 
@@ -255,7 +256,10 @@ def _verdicts(metrics: Metrics) -> Metrics:
     gain = start and start["model_gain"]
     above_start = gain["low"] > 0 if gain else None
     verdicts: list[tuple[bool | None, str]] = []
-    if above_chance is None:
+    if not metrics["subjects"]:
+        text = "Not measured: too few subjects are new to the starting model to score it honestly."
+        verdicts.append((False, text))
+    elif above_chance is None:
         verdicts.append((None, "These subjects cannot show whether the model tells classes apart."))
     else:
         claim = "better than chance" if above_chance else "no better than chance on this evidence"
@@ -292,4 +296,4 @@ def headline_rows(metrics: Metrics) -> list[tuple[str, str]]:
             rows.append((f"Balanced accuracy, {first} against {rest}", binary["balanced_accuracy"]))
     rows.append(("Balanced accuracy, all classes", metrics["balanced_accuracy"]))
     rows.append(("Accuracy", metrics["accuracy"]))
-    return [(title, shown(found)) for title, found in rows]
+    return [(title, shown(found)) for title, found in rows if found]

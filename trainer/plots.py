@@ -35,7 +35,7 @@ def draw_charts(predictions: Predictions, metrics: Metrics) -> dict[str, dict[st
         "overview": {
             caption: _render(partial(draw, metrics))
             for caption, draw in overview.items()
-            if metrics["roc"] or draw is _confusion
+            if metrics["roc"] or (draw is _confusion and metrics["subjects"])
         },
         "learning": {
             member: _render(partial(_learning, curves))

@@ -18,7 +18,7 @@ _MOST_WEIGHTS = 4_000_000
 def bootstrap_weights(subjects: Array, labels: Array, seed: int = 0) -> Array:
     """Row 0 is the sample itself. The others redraw whole subjects, within each class."""
     _, first, owner = np.unique(subjects, return_index=True, return_inverse=True)
-    draws = int(np.clip(_MOST_WEIGHTS // len(owner), _LEAST_DRAWS, DRAWS))
+    draws = int(np.clip(_MOST_WEIGHTS // max(len(owner), 1), _LEAST_DRAWS, DRAWS))
     counts = np.ones((1 + draws, len(first)))
     generator = np.random.default_rng(seed)
     for label in np.unique(labels[first]):

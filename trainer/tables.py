@@ -11,13 +11,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_path
+from bs4.dammit import UnicodeDammit
 
 MAX_MEGABYTES = 200
 HEADER_SEARCH_ROWS = 100
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "\N{EM DASH}", ".", "?"})
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
 
 Lines = list[tuple[int, list[str]]]
@@ -57,7 +58,7 @@ def parse_number(text: str) -> float | None:
 
 
 def is_missing(text: str) -> bool:
-    return text.casefold() in MISSING
+    return text.casefold() in MISSING or bool(_SPREADSHEET_ERROR.fullmatch(text))
 
 
 def tidy(text: str) -> str:
@@ -122,15 +123,15 @@ def _split(text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[
 
 
 def _delimited(path: Path, keys: set[str]) -> Lines:
-    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or "\0" in str(text):
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise TableError("it is not a text table; save it as CSV UTF-8 or xlsx")
 
     def fit(delimiter: str) -> tuple[int, int]:
-        early = islice(_filled(_split(str(text), delimiter, strict=False)), HEADER_SEARCH_ROWS)
+        early = islice(_filled(_split(text, delimiter, strict=False)), HEADER_SEARCH_ROWS)
         return _find_header(list(early), keys)[0]
 
-    return list(_filled(_split(str(text), max(",;\t|", key=fit), strict=True)))
+    return list(_filled(_split(text, max(",;\t|", key=fit), strict=True)))
 
 
 def _workbook(path: Path, keys: set[str]) -> Lines:
