@@ -6,6 +6,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from ad_viewer.analysis.wording import percent
 from ad_viewer.gui import theme
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -59,12 +60,12 @@ class ProbabilityBars(_Rows):
         self.probabilities = dict(probabilities)
         self._set_rows([(titles or {}).get(name, name) for name in probabilities])
         values = zip(self._titles, probabilities.values(), strict=True)
-        self.setAccessibleName(", ".join(f"{title} {value:.0%}" for title, value in values))
+        self.setAccessibleName(", ".join(f"{title} {percent(value)}" for title, value in values))
 
     def _paint_bar(self, painter: QPainter, row: int, box: QRectF) -> None:
         value = list(self.probabilities.values())[row]
-        painter.drawText(box, _RIGHT, f"{value:.0%}")
-        track = box.adjusted(0, 6, -self.fontMetrics().horizontalAdvance("100% "), -6)
+        painter.drawText(box, _RIGHT, percent(value))
+        track = box.adjusted(0, 6, -self.fontMetrics().horizontalAdvance(">99% "), -6)
         painter.setPen(Qt.PenStyle.NoPen)
         for share, colour in ((1.0, theme.CONTROL), (value, theme.class_colour(row))):
             painter.setBrush(QColor(colour))
@@ -90,7 +91,7 @@ class MemberBars(_Rows):
         for index, (name, value) in enumerate(list(self.members.values())[row].items()):
             part = QRectF(left, box.top() + 2, value * box.width(), box.height() - 4)
             painter.fillRect(part.adjusted(0, 0, -1, 0), QColor(theme.class_colour(index)))
-            for text in (f"{name} {value:.0%}", f"{value:.0%}"):
+            for text in (f"{name} {percent(value)}", percent(value)):
                 if self.fontMetrics().horizontalAdvance(text) + 4 < part.width():
                     painter.drawText(part, Qt.AlignmentFlag.AlignCenter, text)
                     break

@@ -3,6 +3,8 @@
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
+from ad_viewer.analysis.palette import class_colour as class_colour
+
 CANVAS = "#000000"
 BACKGROUND = "#14171c"
 PANEL = "#1c2027"
@@ -17,12 +19,10 @@ GOOD = "#4cc9a0"
 WARNING = "#f0b84d"
 ERROR = "#f2837a"
 
-# From Okabe and Ito's palette, which colour-blind readers can tell apart.
-_CLASS_COLOURS = ("#56b4e9", "#e69f00", "#cc79a7", "#009e73", "#f0e442", "#d55e00")
-
 _STYLE = f"""
 QLabel[role="title"] {{ font-size: 20pt; font-weight: 600; }}
 QLabel[role="headline"] {{ font-size: 11pt; font-weight: 600; }}
+QLabel[role="doubt"] {{ font-size: 11pt; font-weight: 600; color: {WARNING}; }}
 QLabel[role="heading"] {{ color: {MUTED}; font-weight: 600; }}
 QLabel[role="muted"] {{ color: {MUTED}; }}
 QLabel[role="small"] {{ color: {MUTED}; font-size: 8pt; }}
@@ -56,11 +56,6 @@ QCheckBox::indicator:unchecked, QRadioButton::indicator:unchecked {{
 QRadioButton::indicator:unchecked {{ border-radius: 7px; }}
 QToolTip {{ background: {CONTROL}; color: {TEXT}; border: 1px solid {BORDER}; padding: 4px; }}
 """
-
-
-def class_colour(index: int) -> str:
-    """The colour of a bundle's class, by its place in the manifest."""
-    return _CLASS_COLOURS[index % len(_CLASS_COLOURS)]
 
 
 def apply_theme(app: QApplication) -> None:

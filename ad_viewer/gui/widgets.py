@@ -1,16 +1,17 @@
 """Small makers of the widgets that every window uses."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QMessageBox, QPushButton, QWidget
+from PySide6.QtWidgets import QComboBox, QLabel, QMessageBox, QPushButton, QWidget
 
 
 def plain_label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
     """A label that never reads its text as markup.
 
-    Roles: title, headline, heading, muted, small, good, warning, error.
+    Roles: title, headline, doubt, heading, muted, small, good, warning, error.
     """
     label = QLabel()
     label.setTextFormat(Qt.TextFormat.PlainText)
@@ -28,12 +29,29 @@ def set_role(widget: QWidget, role: str) -> None:
         widget.style().polish(widget)
 
 
+def show_text(label: QLabel, text: str) -> None:
+    """A label without text takes no room."""
+    label.setText(text)
+    label.setVisible(bool(text))
+
+
 def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
     """Roles: primary, link."""
     made = QPushButton(text)
     made.setProperty("role", role)
     made.clicked.connect(lambda: on_click())
     return made
+
+
+def fill_combo(combo: QComboBox, titles: Mapping[Any, str], current: object) -> None:
+    """Offer `titles`, each with its key as the item's data."""
+    offered = {combo.itemData(row): combo.itemText(row) for row in range(combo.count())}
+    if list(offered.items()) != list(titles.items()):  # refilling would disturb an open list
+        combo.clear()
+        combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        for key, title in titles.items():
+            combo.addItem(title, key)
+    combo.setCurrentIndex(list(titles).index(current))
 
 
 def plain_tooltip(text: str) -> str:

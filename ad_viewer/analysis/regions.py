@@ -1,0 +1,88 @@
+"""Where a heatmap's heat lies: in which atlas regions, and on which slices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ad_viewer.analysis.heatmap import Heatmap
+from ad_viewer.analysis.result import Result
+from ad_viewer.analysis.sections import Space
+from ad_viewer.imaging.atlas import REGIONS, region_indices
+from ad_viewer.imaging.scan import Array
+from ad_viewer.imaging.views import Level
+from ad_viewer.imaging.volume import transform
+
+REGIONS_NOTE = "Mean heat in each region; 1× is the mean of all that the model saw."  # noqa: RUF001
+_LEAST_SHARE = 0.002  # of the area seen: the mean of a sliver is noise
+_MOST_POINTS = 100_000  # more would not change a mean
+_MIDLINE = {"Third ventricle", "Fourth ventricle", "Brainstem"}
+
+
+@dataclass(frozen=True, eq=False)
+class RegionHeat:
+    name: str
+    heat: dict[str, float]  # side -> mean heat, as a multiple of the mean of the area seen
+    spots: dict[str, Array]  # side -> its hottest point, in the scan's world
+
+
+def sides(result: Result) -> tuple[str, ...]:
+    return ("Left", "Right") if result.sides_known else ("Both sides",)
+
+
+def region_at(mni_point: Array, sides_known: bool) -> str:
+    name = REGIONS.get(int(region_indices(mni_point[None])[0]))
+    if name is None:
+        return "No atlas region"
+    if not sides_known or name in _MIDLINE:
+        return name
+    return f"{'Left' if mni_point[0] < 0 else 'Right'} {name.lower()}"
+
+
+def region_heats(result: Result, heatmap: Heatmap) -> list[RegionHeat]:
+    """The regions that the model saw, hottest first. A picture has none."""
+    if result.to_mni is None or result.manifest.slicing.pictures:
+        return []
+    seen = np.flatnonzero(np.isfinite(heatmap.values))
+    seen = seen[:: 1 + len(seen) // _MOST_POINTS]
+    heat = heatmap.values.ravel()[seen]
+    voxels = np.stack(np.unravel_index(seen, heatmap.values.shape), axis=1)
+    points = transform(result.to_mni @ heatmap.affine, voxels)
+    names = sides(result)
+    groups = region_indices(points) * len(names) + ((points[:, 0] >= 0) & result.sides_known)
+    overall = float(heat.mean()) or 1.0
+    found: dict[int, RegionHeat] = {}
+    for group in np.flatnonzero(np.bincount(groups) >= _LEAST_SHARE * len(seen)):
+        index, side = divmod(int(group), len(names))
+        if index in REGIONS:
+            inside = np.flatnonzero(groups == group)
+            region = found.setdefault(index, RegionHeat(REGIONS[index], {}, {}))
+            region.heat[names[side]] = float(heat[inside].mean()) / overall
+            hottest = voxels[inside[heat[inside].argmax()]]
+            region.spots[names[side]] = transform(heatmap.affine, hottest)
+    return sorted(found.values(), key=lambda region: -max(region.heat.values()))
+
+
+def region_row(region: RegionHeat, result: Result) -> list[str]:
+    heats = (region.heat.get(side) for side in sides(result))
+    return [region.name, *("not seen" if heat is None else f"{heat:.1f}×" for heat in heats)]  # noqa: RUF001
+
+
+def hottest_spot(space: Space, heatmap: Heatmap, levels: Sequence[Level]) -> tuple[Level, Array]:
+    """The hottest voxel of the aligned `space`, and the level it lies on."""
+    peak = np.unravel_index(np.nanargmax(heatmap.values), heatmap.values.shape)
+    if not heatmap.has_evidence:
+        middle = levels[len(levels) // 2]
+        return middle, space.slice_centre(middle.plane, middle.index)
+    voxel = space.nearest_voxel(transform(heatmap.affine, np.array(peak)))
+    return min(levels, key=lambda level: abs(level.index - voxel[level.axis])), voxel
+
+
+def key_levels(space: Space, heatmap: Heatmap, levels: Sequence[Level], count: int) -> list[Level]:
+    """The hottest level of each of `count` runs, so that they are not all neighbours."""
+
+    def total(level: Level) -> float:
+        return float(np.nansum(heatmap.sample(space.overlay_grid(level.plane, level.index))))
+
+    runs = np.array_split(np.arange(len(levels)), min(count, len(levels)))
+    return [max((levels[place] for place in run), key=total) for run in runs]

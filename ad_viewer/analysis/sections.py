@@ -1,0 +1,193 @@
+"""Flat pictures of a scan, cut and coloured in the same way for the window and the report.
+
+A section is indexed (across, up) along the two grid axes that lie in its plane.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ad_viewer.imaging.scan import PLANES, Array, Grid, Plane, Scan
+
+if TYPE_CHECKING:
+    from ad_viewer.analysis.result import Result
+
+HEAT_OPACITY = 0.65
+HEAT_THRESHOLD = 0.2
+
+# Purple through orange to yellow: lightness rises steadily, so the order survives colour blindness.
+_HEAT_STOPS = np.array(
+    [(66, 10, 104), (147, 38, 103), (221, 81, 58), (252, 165, 10), (250, 250, 120)]
+)
+HEAT_COLOURS = np.stack(
+    [np.interp(np.arange(256), np.linspace(0, 255, 5), channel) for channel in _HEAT_STOPS.T], 1
+).astype(np.uint8)
+
+_OVERLAY_SAMPLES = 256  # along a side, at most: overlays are smooth, whatever the scan's detail
+_LETTERS = (("L", "R"), ("P", "A"), ("I", "S"))
+
+
+def plane_axes(plane: Plane) -> tuple[int, int, int]:
+    """The grid axes that run across, up and through a section."""
+    through = PLANES.index(plane)
+    across, up = (axis for axis in range(3) if axis != through)
+    return across, up, through
+
+
+def transformed(affine: Array, points: Array) -> Array:
+    return points @ affine[:3, :3].T + affine[:3, 3]
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """A scan seen along a grid: its own, or the model's once it is aligned."""
+
+    scan: Scan
+    grid: Grid  # voxel -> the scan's world
+    mni_grid: Grid | None = None  # the same voxels -> MNI, when aligned
+
+    @classmethod
+    def acquired(cls, scan: Scan) -> "Space":
+        return cls(scan, scan.grid)
+
+    @classmethod
+    def aligned(cls, scan: Scan, result: "Result") -> "Space | None":
+        """Along the model's grid, in which its levels lie flat; None without an alignment."""
+        if result.to_mni is None or scan.picture or result.manifest.slicing.pictures:
+            return None
+        grid = result.manifest.slicing.grid
+        return cls(scan, Grid(grid.shape, np.linalg.inv(result.to_mni) @ grid.affine), grid)
+
+    @cached_property
+    def spacing(self) -> Array:
+        """The proportions in which a voxel is drawn."""
+        return (self.mni_grid or self.grid).spacing
+
+    @cached_property
+    def _from_world(self) -> Array:
+        return np.linalg.inv(self.grid.affine)
+
+    @property
+    def centre(self) -> Array:
+        return (np.array(self.grid.shape) - 1) / 2
+
+    def to_world(self, voxels: Array) -> Array:
+        return transformed(self.grid.affine, voxels)
+
+    def to_voxel(self, world: Array) -> Array:
+        return transformed(self._from_world, world)
+
+    def nearest_voxel(self, world: Array) -> Array:
+        return np.clip(np.rint(self.to_voxel(world)), 0, np.array(self.grid.shape) - 1).astype(int)
+
+    def count(self, plane: Plane) -> int:
+        return self.grid.shape[PLANES.index(plane)]
+
+    def size(self, plane: Plane) -> tuple[float, float]:
+        """A section's width and height, as drawn."""
+        across, up, _ = plane_axes(plane)
+        extent = self.spacing * self.grid.shape
+        return float(extent[across]), float(extent[up])
+
+    def slice_centre(self, plane: Plane, index: int) -> Array:
+        voxel = self.centre
+        voxel[PLANES.index(plane)] = index
+        return voxel
+
+    def position(self, plane: Plane, index: int) -> str:
+        """Where a slice lies: MNI millimetres at its centre, or else its number."""
+        if self.mni_grid is None:
+            return f"{index + 1} / {self.count(plane)}"
+        axis = PLANES.index(plane)
+        mm = transformed(self.mni_grid.affine, self.slice_centre(plane, index))[axis]
+        return f"{'xyz'[axis]} = {round(mm)} mm"
+
+    def section(self, plane: Plane, index: int, frame: int = 0) -> Array:
+        """Intensities, or (across, up, 3) bytes for a colour image as acquired."""
+        volume = self.scan.voxels[..., frame]
+        if self.mni_grid is None:
+            shown = volume if self.scan.colour is None else self.scan.colour
+            return np.moveaxis(shown, PLANES.index(plane), 0)[index]
+        from scipy import ndimage  # slow to import, and the first image does not need it
+
+        across, up, _ = plane_axes(plane)
+        grid = self._plane_grid(plane, index, self.grid.shape[across], self.grid.shape[up])
+        to_scan = np.linalg.inv(self.scan.affine) @ grid.affine
+        return ndimage.affine_transform(
+            volume, to_scan, output_shape=grid.shape, output=np.float32, order=1
+        )[..., 0]
+
+    def overlay_grid(self, plane: Plane, index: int) -> Grid:
+        """About a sample a millimetre over the same rectangle as the section."""
+        across, up, _ = plane_axes(plane)
+        samples = self.grid.shape * np.where(self.spacing < 1, self.spacing, self.spacing.round())
+        samples = samples.round().clip(2, _OVERLAY_SAMPLES).astype(int).tolist()
+        return self._plane_grid(plane, index, samples[across], samples[up])
+
+    def _plane_grid(self, plane: Plane, index: int, columns: int, rows: int) -> Grid:
+        across, up, through = plane_axes(plane)
+        to_voxel = np.zeros((4, 4))
+        for place, (axis, samples) in enumerate(((across, columns), (up, rows))):
+            step = self.grid.shape[axis] / samples
+            to_voxel[axis, place], to_voxel[axis, 3] = step, (step - 1) / 2
+        to_voxel[through, 2:] = 1, index
+        to_voxel[3, 3] = 1
+        return Grid((columns, rows, 1), self.grid.affine @ to_voxel)
+
+
+def is_mirrored(scan: Scan, plane: Plane, radiological: bool = True) -> bool:
+    """Whether a section's first axis runs from right to left on the page."""
+    return not scan.picture and (radiological or plane == "sagittal")
+
+
+def edge_letters(scan: Scan, plane: Plane, radiological: bool = True) -> tuple[str, str, str, str]:
+    """What lies to the left, right, top and bottom of the page; "?" where nobody can tell."""
+    if scan.picture:
+        return "?", "?", "?", "?"
+    across, up, _ = plane_axes(plane)
+    left, right = ("?", "?") if across == 0 and not scan.sides_known else _LETTERS[across]
+    if is_mirrored(scan, plane, radiological):
+        left, right = right, left
+    bottom, top = _LETTERS[up]
+    return left, right, top, bottom
+
+
+def auto_window(scan: Scan, frame: int = 0) -> tuple[float, float]:
+    """The intensities to draw as black and white."""
+    if scan.colour is not None:
+        return 0.0, 255.0
+    volume = scan.voxels[..., frame]
+    if scan.picture:
+        low, high = float(volume.min()), float(volume.max())
+    else:
+        sample = volume[tuple(slice(None, None, max(1, n // 48)) for n in volume.shape)]
+        # The middle of the head sets white: scalp fat would leave the brain dim.
+        middle = sample[tuple(slice(n // 4, n - n // 4) for n in sample.shape)]
+        low, top = float(np.percentile(sample, 1)), float(sample.max())
+        high = min(top, low + 1.2 * (float(np.percentile(middle, 99)) - low))
+        if high <= low:
+            low, high = float(volume.min()), float(volume.max())
+    return low, high if high > low else low + max(1.0, abs(low))
+
+
+def to_grey(section: Array, window: tuple[float, float]) -> Array:
+    low, high = window
+    scaled = (section.astype(np.float32) - low) * (255 / (high - low))
+    return (scaled.clip(0, 255) + 0.5).astype(np.uint8)
+
+
+def heat_colours(heat: Array, threshold: float) -> Array:
+    """RGBA bytes: clear where unseen or below the threshold, fading in just above it."""
+    alpha = np.clip((np.linspace(0, 1, 256) - threshold) / 0.08, 0, 1)
+    table = np.column_stack([HEAT_COLOURS, (alpha * 255).astype(np.uint8)])
+    return table.take((np.fmax(heat, 0) * 255).astype(np.uint8), axis=0)
+
+
+def outlines(inside: Array) -> list[Array]:
+    """Closed lines round the parts above one half, as (across, up) shares of the section."""
+    from contourpy import contour_generator
+
+    lines = contour_generator(z=np.pad(inside.T, 1).astype(float)).lines(0.5)
+    return [(np.asarray(line) - 0.5) / inside.shape for line in lines]

@@ -1,0 +1,119 @@
+"""The model's answer for the open scan, under the user's choice of slices, fusion and age."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, Signal
+
+from ad_viewer.gui.worker import Worker
+from ad_viewer.gui.worker_loop import Compute, Failure, FeatureMaps, Open
+from ad_viewer.imaging.scan import Plane
+
+if TYPE_CHECKING:
+    from ad_viewer.analysis.result import Result
+    from ad_viewer.imaging.views import Level
+
+
+class AnalysisState(QObject):
+    changed = Signal()
+    notice_changed = Signal()
+    features_arrived = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.worker = Worker(self)
+        self.worker.replied.connect(self._receive)
+        self.result: Result | None = None
+        self.busy = False
+        self.error = ""  # why the worker gave no answer; `retry` asks again
+        self.notice = ""  # why a choice of slices was not taken
+        self.offer: Level | None = None  # the level suggested instead
+        self.selection: tuple[Level, ...] = ()  # ahead of the result's while the worker computes
+        self._choices: dict[str, Any] = {}  # fields of the result that the user has set
+        self._request: Open | None = None
+
+    @property
+    def scored(self) -> "Result | None":
+        return self.result if self.result and self.result.status == "scored" else None
+
+    def analyse(self, model: Path, source: str | None) -> None:
+        """Drop all that is known of the last scan. Without a source, the worker only warms up."""
+        same_scan = self._request is not None and self._request.source == source
+        self._choices = {k: v for k, v in self._choices.items() if same_scan and k == "age"}
+        self._request = Open(model, source)
+        self.result, self.selection = None, ()
+        self.dismiss_notice()
+        self.retry()
+
+    def retry(self) -> None:
+        if self._request:
+            self.error, self.busy = "", self._request.source is not None
+            self.worker.send(self._request)
+            self.changed.emit()
+
+    def set_fusion(self, rule: str) -> None:
+        self._choices["fusion"] = rule
+        self._show(self.result)
+
+    def age(self, from_file: float | None) -> float | None:
+        """The age that the user typed, or else the file's."""
+        return self._choices.get("age", from_file)
+
+    def set_age(self, years: float | None) -> None:
+        self._choices["age"] = years
+        self._show(self.result)
+
+    def is_selected(self, plane: Plane, index: int) -> bool:
+        return any(level.plane == plane and level.index == index for level in self.selection)
+
+    def select(self, levels: Iterable["Level"]) -> None:
+        if not self.scored:
+            return
+        if chosen := tuple(sorted(set(levels))):
+            self.selection = chosen
+            self.dismiss_notice()
+            self._show(self.result)
+        else:
+            self.tell("A result needs at least one slice.")
+
+    def select_default(self) -> None:
+        self.select(self.result.default_selection if self.result else ())
+
+    def tell(self, notice: str, offer: "Level | None" = None) -> None:
+        self.notice, self.offer = notice, offer
+        self.notice_changed.emit()
+
+    def dismiss_notice(self) -> None:
+        self.tell("")
+
+    def _receive(self, reply: "Result | FeatureMaps | Failure") -> None:
+        if isinstance(reply, FeatureMaps):
+            self.features_arrived.emit(reply)
+        elif isinstance(reply, Failure):
+            self.error, self.busy = reply.reason, False
+            self.changed.emit()
+        else:
+            if self.result is None:
+                self.selection = reply.selection
+            elif self.scored and reply.status == "scored" and reply.missing(self.result.selection):
+                # A restarted worker has to catch up with the slices that are on show.
+                self.worker.send(Compute((*self.result.selection, *self.selection)))
+                return
+            self._show(reply, self.result.selection if self.result else reply.selection)
+
+    def _show(self, result: "Result | None", shown: tuple["Level", ...] = ()) -> None:
+        if result is None:
+            return
+        self.busy = False
+        if result.status == "scored":
+            if result.missing(self.selection):
+                self.busy = not self.error
+                self.worker.send(Compute(self.selection))
+                result = result.select(shown or result.selection)
+            else:
+                result = result.select(self.selection)
+                self.selection = result.selection  # a mosaic brings all its levels along
+        self.result = replace(result, **self._choices)
+        self.changed.emit()
