@@ -21,9 +21,10 @@ from ad_viewer.analysis.journal import OutputError
 from ad_viewer.analysis.pool import PoolError
 from ad_viewer.analysis.results_table import result_notes
 from ad_viewer.analysis.selection import parse_slices
+from ad_viewer.analysis.task import warm_analyzer
 from ad_viewer.analysis.wording import percent
 from ad_viewer.imaging.discovery import find_scans
-from ad_viewer.models.manifest import BundleError, Manifest, verify_bundle
+from ad_viewer.models.manifest import BundleError, Manifest, read_manifest, verify_bundle
 
 
 def analyze(arguments: Namespace) -> int:
@@ -57,12 +58,12 @@ def analyze(arguments: Namespace) -> int:
 
 def _plan(arguments: Namespace) -> Batch:
     """Raises ValueError or BundleError for a wrong call, before any scan is touched."""
-    manifest = verify_bundle(arguments.model)
+    manifest = read_manifest(arguments.model)
     if arguments.fusion not in (None, *manifest.fusion_rules):
         rules = ", ".join(manifest.fusion_rules)
         raise ValueError(f"The model has no fusion rule {arguments.fusion!r}. It has: {rules}.")
     if arguments.slices is not None:
-        parse_slices(arguments.slices)
+        parse_slices(arguments.slices).trained_levels(manifest.slicing)
     sources = find_scans(arguments.paths)
     if not sources:
         raise ValueError(f"No scans were found in {', '.join(arguments.paths)}.")
@@ -82,7 +83,10 @@ def _plan(arguments: Namespace) -> Batch:
         timeout=arguments.timeout or TIMEOUT_SECONDS,
     )
     if len(sources) == 1 and not (arguments.timeout or arguments.scheduler):
-        return replace(batch, timeout=None)  # there is no other scan for a worker to shield
+        # With no other scan for a worker to shield, it runs here, and torch starts loading now.
+        warm_analyzer(batch.model.absolute(), manifest.identity)
+        return replace(batch, timeout=None)
+    verify_bundle(batch.model)
     return batch
 
 

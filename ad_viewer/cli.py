@@ -1,7 +1,6 @@
 """Arguments to modes. Each mode imports only what it needs."""
 
 import argparse
-import gc
 import io
 import math
 import os
@@ -42,7 +41,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     _prepare_process()
     arguments = _parse(argv)
     try:
-        return _run(arguments)
+        status = _run(arguments)
+        if argv is None and arguments.mode == "analyze":
+            # Every file is closed. Unloading torch, or still loading it, would only add a wait.
+            sys.stdout.flush()
+            os._exit(status)
+        return status
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 128 + signal.SIGINT
@@ -55,9 +59,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"ad-viewer: unexpected {type(error).__name__}: {error}", file=sys.stderr)
         print(log_crash(error), file=sys.stderr)
         return 1
-    finally:
-        if argv is None:
-            gc.freeze()  # the process ends here, and sweeping torch's objects would delay that
 
 
 def _prepare_process() -> None:

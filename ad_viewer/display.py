@@ -42,7 +42,7 @@ def missing_library(library: Path) -> str | None:
     try:
         ctypes.CDLL(str(library))
     except OSError as error:
-        package = PACKAGES.get(str(error).partition(":")[0])
+        package = PACKAGES.get(Path(str(error).partition(":")[0]).name)
         remedy = f" On Debian or Ubuntu: sudo apt install {package}" if package else ""
         return f"the window needs a system library that cannot be loaded ({error}).{remedy}"
     return None

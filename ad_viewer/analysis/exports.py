@@ -35,6 +35,7 @@ def to_json(result: Result) -> Record:
             "inconclusive": result.inconclusive,
             "exploratory": result.exploratory,
             "fusion": result.fusion,
+            "age_used": result.age_used,
             "votes": result.votes,
             "slices": [f"{level.plane}:{level.mm:.1f}" for level in result.selection],
             "measures": {

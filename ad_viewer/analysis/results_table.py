@@ -19,7 +19,7 @@ def table_columns(manifest: Manifest, records: Sequence[Record]) -> list[str]:
         *("scan", "status", "reason", "label"),
         *(f"p_{name}" for name in manifest.classes),
         *(f"{member}_p_{name}" for member in members for name in manifest.classes),
-        *("true_label", "inconclusive", "exploratory", "quality", "age"),
+        *("true_label", "inconclusive", "exploratory", "quality", "age", "age_used"),
         *(key + ending for key in measures for ending in ("", "_percentile")),
         *("warnings", "fusion", "model", "heatmap", "report"),
     ]

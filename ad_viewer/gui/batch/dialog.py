@@ -28,16 +28,16 @@ from ad_viewer.gui.batch.plots import Accuracy, Distribution
 from ad_viewer.gui.batch.results_model import SUBSETS, ResultsModel
 from ad_viewer.gui.batch.runner import Plan, Runner
 from ad_viewer.gui.batch.views import ContactSheet, ResultsTable
-from ad_viewer.gui.widgets import button, plain_label, set_role
+from ad_viewer.gui.widgets import button, plain_label, set_role, show_text
 
 
 class BatchDialog(QDialog):
     open_requested = Signal(str, str)  # a scan's source, and the model that scored it
 
     def __init__(self, model: Path, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+        # A window in its own right: a dialog would stay on top of the scans that it opens.
+        super().__init__(parent, Qt.WindowType.Window)
         self.setWindowTitle("Analyse a folder")
-        self.setWindowFlag(Qt.WindowType.WindowMaximizeButtonHint)
         self.resize(1160, 690)
         self._batch: Batch | None = None
         self._folder = Path()
@@ -86,8 +86,7 @@ class BatchDialog(QDialog):
         self.rows.begin(plan.batch, self._folder)
         self.table.fit_columns()
         self.accuracy.wait()
-        self.remarks.setText(" ".join(plan.remarks))
-        self.remarks.setVisible(bool(plan.remarks))
+        show_text(self.remarks, " ".join(plan.remarks))
         self.notes.setText(" ".join(result_notes(plan.batch.manifest)))
         self.progress.setRange(0, len(plan.batch.sources))
         self.add([])

@@ -11,7 +11,9 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from ad_viewer.analysis.exports import Record
+from ad_viewer.analysis.palette import class_colour
 from ad_viewer.gui import theme
+from ad_viewer.gui.charts import still_plot
 from ad_viewer.gui.table import Table
 from ad_viewer.gui.widgets import plain_label
 from ad_viewer.models.manifest import Manifest
@@ -21,26 +23,22 @@ from trainer.metrics import shown
 EDGES = np.linspace(0, 1, 21)
 
 
-class _Plot(pg.PlotWidget):
-    """pyqtgraph reads labels as markup, so class names are escaped."""
-
-    def __init__(self, up: str, legend_offset: tuple[int, int]) -> None:
-        super().__init__(background=theme.PANEL, enableMenu=False)
-        self.setMouseEnabled(False, False)
-        self.hideButtons()
-        self.addLegend(offset=legend_offset, labelTextColor=theme.TEXT)
-        self.getPlotItem().setContentsMargins(6, 12, 16, 6)
-        for side in ("left", "bottom"):
-            self.getAxis(side).enableAutoSIPrefix(False)
-            self.getAxis(side).setTextPen(theme.MUTED)
-        self.setLabel("left", up)
-        self.setXRange(0, 1, padding=0.01)
+def _unit_plot(up: str, legend_offset: tuple[int, int]) -> pg.PlotWidget:
+    """Runs from 0 to 1 across. pyqtgraph reads labels as markup, so escape class names."""
+    plot = still_plot()
+    plot.addLegend(offset=legend_offset, labelTextColor=theme.TEXT)
+    plot.getPlotItem().setContentsMargins(6, 12, 16, 6)
+    plot.getAxis("bottom").setTickSpacing(0.1, 0.1)
+    plot.setLabel("left", up)
+    plot.setXRange(0, 1, padding=0.02)
+    return plot
 
 
-class Distribution(_Plot):
+class Distribution(QWidget):
     def __init__(self) -> None:
-        super().__init__("Scans", (10, 4))
-        self.counts: dict[str, list[int]] = {}
+        super().__init__()
+        self.plot = _unit_plot("Scans", (10, 4))
+        QVBoxLayout(self).addWidget(self.plot)
 
     def show_records(self, records: Sequence[Record], manifest: Manifest) -> None:
         """A histogram of the first class's probability, stacked by label, or else by result."""
@@ -51,35 +49,33 @@ class Distribution(_Plot):
             if record["probabilities"]:
                 name = record["true_label" if labelled else "label"]
                 groups[name if name in titles else ""].append(record["probabilities"][first])
-        self.clear()
-        self.setLabel("bottom", escape(f"Probability of {titles[first]}"))
-        self.counts = {}
+        self.plot.clear()
+        self.plot.setLabel("bottom", escape(f"Probability of {titles[first]}"))
         floor = np.zeros(len(EDGES) - 1)
         for index, name in enumerate([*titles, ""]):
             if name in groups:
                 counts = np.histogram(groups[name], EDGES)[0]
-                self.counts[name] = counts.tolist()
                 title = f"{'Labelled' if labelled else 'Most like'} {titles.get(name)}"
                 bars = pg.BarGraphItem(
                     x0=EDGES[:-1],
                     x1=EDGES[1:],
                     y0=floor,
                     height=counts,
-                    brush=theme.class_colour(index) if name else theme.DISABLED,
-                    pen=theme.PANEL,
+                    brush=class_colour(index) if name else theme.DISABLED,
+                    pen=theme.BACKGROUND,
                     name=escape(f"{title if name else 'Other or no label'}: {counts.sum()}"),
                 )
-                self.addItem(bars)
+                self.plot.addItem(bars)
                 floor = floor + counts
         top = max(4, int(floor.max() * 1.35) + 1)  # room for the legend
-        self.getAxis("left").setTicks([[(n, str(n)) for n in range(0, top + 1, -(-top // 8))]])
-        self.setYRange(0, top, padding=0)
+        self.plot.getAxis("left").setTicks([[(n, str(n)) for n in range(0, top + 1, -(-top // 8))]])
+        self.plot.setYRange(0, top, padding=0)
 
 
 class Accuracy(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.roc = _Plot("Sensitivity", (-10, -10))
+        self.roc = _unit_plot("Sensitivity", (-10, -10))
         self.roc.setLabel("bottom", "1 \N{MINUS SIGN} specificity")
         self.roc.setYRange(0, 1, padding=0.01)
         self.confusion = Table([])
@@ -111,7 +107,7 @@ class Accuracy(QWidget):
         for index, name in enumerate(classes):
             if name in metrics["roc"]:
                 title = escape(f"{name}: AUC {shown(metrics['by_class'][name]['auc'])}")
-                pen = pg.mkPen(theme.class_colour(index), width=2)
+                pen = pg.mkPen(class_colour(index), width=2)
                 self.roc.plot(*metrics["roc"][name], pen=pen, name=title)
         self.confusion.setColumnCount(len(classes) + 1)
         self.confusion.setHorizontalHeaderLabels(["Subjects", *(f"Most like {c}" for c in classes)])

@@ -1,0 +1,70 @@
+# PyInstaller's recipe for Linux, Windows and macOS. build.py runs it in the right environment.
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+
+from ad_viewer import __version__
+
+sys.path.append(SPECPATH)
+from licences import write_licences
+
+ROOT = Path(SPECPATH).parent
+ICON = None if sys.platform == "linux" else str(ROOT / "resources/icon.png")
+# Qt plugins and libraries that the app never loads; GTK's would bring a whole desktop along.
+UNUSED = re.compile(
+    r"libqgtk3|eglfs|EglFS|EglFs|libqvnc|libqlinuxfb|libqvkkhrdisplay|libqminimalegl|egldevice"
+    r"|PySide6/(Qt/)?translations|virtualkeyboard|libqpdf|torch/(include|bin/(?!torch_shm))"
+)
+
+analysis = Analysis(
+    [str(Path(SPECPATH, "frozen_main.py"))],
+    datas=collect_data_files("ad_viewer") + collect_data_files("trainer"),
+    hiddenimports=[
+        # Workers import their functions by name, as pydicom does its decoders.
+        *collect_submodules("ad_viewer"),
+        *collect_submodules("trainer"),
+        *collect_submodules("pydicom.pixels"),
+    ],
+    excludes=[
+        *("tkinter", "readline", "IPython", "pytest", "pandas", "dask", "distributed", "tornado"),
+        *("PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick", "torch.utils.tensorboard"),
+    ],
+    hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
+    module_collection_mode={"timm": "pyz+py"},  # TorchScript reads its source on import
+)
+binaries, datas = (
+    [entry for entry in table if not UNUSED.search(Path(entry[0]).as_posix())]
+    for table in (analysis.binaries, analysis.datas)
+)
+archive = PYZ(analysis.pure)
+
+
+def program(name, console):
+    return EXE(
+        archive, analysis.scripts, exclude_binaries=True, name=name, console=console, icon=ICON
+    )
+
+
+programs = [program("ad-viewer", console=sys.platform != "darwin")]
+if sys.platform == "win32":  # where a program has either a console or none
+    programs.append(program("AD Viewer", console=False))
+
+notices = Path(workpath, "licences")
+shutil.rmtree(notices, ignore_errors=True)
+write_licences({Path(entry[1]) for entry in (*binaries, *analysis.pure) if entry[1]}, notices)
+for file in ("LICENSE", "THIRD_PARTY_NOTICES.md"):
+    shutil.copy(ROOT / file, notices)
+collected = COLLECT(*programs, binaries, datas, Tree(str(notices), "licences"), name="ad-viewer")
+
+if sys.platform == "darwin":
+    BUNDLE(
+        collected,
+        name="AD Viewer.app",
+        icon=ICON,
+        version=__version__,
+        bundle_identifier="ad-viewer",
+        info_plist={"NSHighResolutionCapable": True},
+    )

@@ -1,0 +1,51 @@
+"""Gather the licence texts of what the frozen app holds. Runs inside the build environment."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from importlib.metadata import distributions
+from pathlib import Path
+
+NOTICE_NAME = re.compile(r"licen[cs]e|copying|notice|copyright", re.IGNORECASE)
+# Qt for Python's wheels carry no copy of the LGPL, which asks for one.
+GNU_TEXTS = [Path("/usr/share/common-licenses", name) for name in ("LGPL-3", "GPL-3")]
+
+Found = Iterator[tuple[str, list[Path]]]
+
+
+def write_licences(bundled: set[Path], folder: Path) -> None:
+    """One subfolder for each Python, conda or Debian package that owns a bundled file."""
+    found = [*_python(bundled), *_conda(bundled), *_debian(bundled), ("GNU", GNU_TEXTS)]
+    for package, texts in found:
+        (folder / package).mkdir(parents=True, exist_ok=True)
+        for number, text in enumerate(filter(Path.is_file, texts), start=1):
+            shutil.copyfile(text, folder / package / f"{number}-{text.name}")
+
+
+def _python(bundled: set[Path]) -> Found:
+    for package in distributions():
+        files = [Path(str(file.locate())) for file in package.files or []]
+        if not bundled.isdisjoint(files):
+            texts = [f for f in files if NOTICE_NAME.match(f.name) or "licenses" in f.parts]
+            metadata = [file for file in files if file.name == "METADATA"][:1]
+            yield f"{package.name}-{package.version}", texts or metadata
+
+
+def _conda(bundled: set[Path]) -> Found:
+    for record in Path(sys.prefix, "conda-meta").glob("*.json"):
+        package = json.loads(record.read_text(encoding="utf-8"))
+        if not bundled.isdisjoint(Path(sys.prefix, file) for file in package["files"]):
+            texts = Path(package["extracted_package_dir"], "info/licenses").rglob("*")
+            yield f"conda-{package['name']}-{package['version']}", list(texts)
+
+
+def _debian(bundled: set[Path]) -> Found:
+    names = [f"*/{file.name}" for file in bundled if not file.is_relative_to(sys.prefix)]
+    libraries = [name for name in names if ".so" in name]
+    if libraries and shutil.which("dpkg"):
+        owners = subprocess.run(["dpkg", "--search", *libraries], capture_output=True, text=True)
+        for package in {line.partition(":")[0] for line in owners.stdout.splitlines()}:
+            yield f"system-{package}", [Path("/usr/share/doc", package, "copyright")]
