@@ -1,0 +1,128 @@
+"""A scan made ready for a model: aligned to MNI, bias-corrected and graded, or else refused."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ad_viewer.imaging import grading
+from ad_viewer.imaging.alignment import align
+from ad_viewer.imaging.bias import estimate_field
+from ad_viewer.imaging.evidence import Evidence, coverage, noise, own_shape_mm, sharpness
+from ad_viewer.imaging.quality import Check, Quality, Refusal
+from ad_viewer.imaging.scan import Array, Grid, Scan
+from ad_viewer.imaging.screening import screen_format, screen_labels, screen_size
+from ad_viewer.imaging.slab import Slab, find_slab
+from ad_viewer.imaging.volume import Volume
+
+SLAB_SHIFT_MM = 5.5  # OASIS's own alignment leaves some slabs this far from their best match
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    to_mni: Array  # the scan's world -> MNI millimetres
+    quality: Quality
+    registered: bool  # False for a slab that is used as it lies
+    # Float32 on a grid in MNI space: unmasked, white matter near 1, NaN where there is no data.
+    sample: Callable[[Grid], Array]
+
+
+def prepare(scan: Scan) -> Prepared:
+    """Raises `Refusal` for all but a well-aligned T1 of a human brain, judged from the image."""
+    screen_format(scan)
+    volume = Volume(scan.volume, scan.affine)
+    screen_labels(volume)
+    slab = find_slab(volume) if scan.claims_mni else None
+    return _prepare_slab(slab) if slab else _prepare_head(volume)
+
+
+def _prepare_slab(slab: Slab) -> Prepared:
+    evidence = Evidence.gather(slab.at)
+    if not evidence.enough:
+        raise Refusal("The image holds too little of the brain to judge.")
+    alignment = grading.grade_alignment(evidence.match(), np.eye(4))
+    if alignment.note != grading.WARPED and (
+        alignment.grade == "C" or evidence.best_shift() > SLAB_SHIFT_MM
+    ):
+        note = (
+            "The header says that this slab is in MNI space, but it does not fit the T1 template "
+            "as it lies, and it is too thin to align."
+        )
+        alignment = replace(alignment, grade="C", note=note)
+    covered = Check("Coverage", slab.share, "A", f"The slab covers {slab.share:.0%} of the brain.")
+    checks = [alignment, *_image_checks(slab.volume, evidence), covered]
+    quality = _passed([*checks, grading.grade_voxels(slab.volume.grid)], np.eye(4))
+    return Prepared(np.eye(4), quality, False, slab.on)
+
+
+def _prepare_head(volume: Volume) -> Prepared:
+    detail = volume.reduced(1)
+    head = detail.reduced(2)
+    dark, bright = _intensity_range(head.values)
+    head = Volume(np.ascontiguousarray((head.values - dark) / bright, np.float32), head.affine)
+    screen_size(head)
+
+    pose, outline_found = align(head)
+    to_mni = np.linalg.inv(pose)
+    head, detail = head.moved(to_mni), detail.moved(to_mni)
+    if dark:
+        detail = Volume(detail.values - np.float32(dark), detail.affine)
+    field = estimate_field(head)
+    evidence = Evidence.gather(lambda points: head.at(points) / field.at(points))
+    covered = grading.grade_coverage(coverage(head))
+    if not evidence.enough:
+        raise Refusal(f"{grading.NO_BRAIN} in the image.")
+
+    alignment = grading.grade_alignment(evidence.match(), to_mni)
+    contrast, *others = _image_checks(detail, evidence)
+    sharp = grading.grade_sharpness(sharpness(detail, evidence))
+    if alignment.grade != "C":
+        if _template_sized(pose) and own_shape_mm(head, field) < grading.OWN_SHAPE_MM:
+            alignment = replace(alignment, grade="C", note=grading.WARPED)
+    elif outline_found and contrast.grade == "C":  # a brain all right, but not a T1
+        alignment = replace(alignment, note=contrast.note)
+    elif evidence.bright_tailed():
+        note = f"{grading.NO_BRAIN}: the contrast looks like that of a T2 scan or a diffusion map."
+        alignment = replace(alignment, note=note)
+    checks = [alignment, contrast, sharp, *others, covered, grading.grade_voxels(volume.grid)]
+    field = Volume(field.values * np.float32(bright), field.affine)
+    return Prepared(to_mni, _passed(checks, to_mni), True, partial(_corrected, detail, field))
+
+
+def _intensity_range(values: Array) -> tuple[float, float]:
+    """The value of no signal, and how far above it bright tissue lies."""
+    some = values[::2, ::2, ::2].astype(float)
+    dark, bright = np.percentile(some, 2), np.percentile(some[some >= some.mean()], 95)
+    if not bright > dark:
+        raise Refusal("The image is empty: it has the same value almost everywhere.")
+    # Air holds a little noise, which is no offset; a shifted or standardised image has one.
+    dark = dark if abs(dark) > 0.1 * (bright - dark) else 0
+    return float(dark), float(bright - dark)
+
+
+def _template_sized(pose: Array) -> bool:
+    """Only a scan that already has the template's size can have been warped to it."""
+    return bool(np.abs(np.linalg.svd(pose[:3, :3], compute_uv=False) - 1).max() < 0.08)
+
+
+def _image_checks(scan: Volume, evidence: Evidence) -> list[Check]:
+    return [
+        grading.grade_contrast(evidence.grey_level()),
+        grading.grade_noise(noise(scan, evidence)),
+        grading.grade_symmetry(evidence.lopsided_ml()),
+        grading.grade_motion(evidence.unevenness()),
+    ]
+
+
+def _passed(checks: list[Check], to_mni: Array) -> Quality:
+    """The first check to fail gives the reason: later ones mean little once it has."""
+    quality = grading.overall(checks)
+    for check in checks:
+        if check.grade == "C":
+            raise Refusal(check.note, quality, to_mni)
+    return quality
+
+
+def _corrected(scan: Volume, field: Volume, grid: Grid) -> Array:
+    return scan.on(grid) / field.on(grid, outside=None)

@@ -1,0 +1,127 @@
+"""Voxels with a place in space, and the ways to read them elsewhere."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy import ndimage
+
+from ad_viewer.imaging.scan import Array, Grid
+
+
+def transform(affine: Array, points: Array) -> Array:
+    """Apply a 4x4 affine to (..., 3) points, keeping float32 points float32."""
+    affine = affine.astype(np.result_type(points, np.float32))
+    return points @ affine[:3, :3].T + affine[:3, 3]
+
+
+def translation(shift: Array) -> Array:
+    affine = np.eye(4)
+    affine[:3, 3] = shift
+    return affine
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    values: Array  # 3D
+    affine: Array  # voxel index -> millimetres
+
+    @property
+    def grid(self) -> Grid:
+        x, y, z = self.values.shape
+        return Grid((x, y, z), self.affine)
+
+    def moved(self, affine: Array) -> "Volume":
+        """The same voxels in another space; `affine` maps this space to that one."""
+        return Volume(self.values, affine @ self.affine)
+
+    def indices(self, points: Array) -> Array:
+        """Fractional voxel indices of (..., 3) points."""
+        return transform(np.linalg.inv(self.affine), points)
+
+    def at(self, points: Array, order: int = 1, outside: float = np.nan) -> Array:
+        """Float32 values at (..., 3) points: linear, or the nearest voxel's with order 0."""
+        indices = np.ascontiguousarray(self.indices(points).reshape(-1, 3).T)
+        values = ndimage.map_coordinates(self.values, indices, np.float32, order, mode="nearest")
+        for index, size in zip(indices, self.values.shape, strict=True):
+            values[_beyond(index, size)] = outside
+        return values.reshape(points.shape[:-1])
+
+    def with_slopes(self, points: Array) -> tuple[Array, Array]:
+        """As `at` for (n, 3) points, with the (3, n) slopes per millimetre. Wants C order."""
+        indices = self.indices(points).T
+        size = np.array(self.values.shape, np.float32)[:, None]
+        clipped = indices.clip(0, size - 1)
+        corner = np.minimum(np.floor(clipped), size - 2)
+        u, v, w = clipped - corner
+        strides = np.array([size[1, 0] * size[2, 0], size[2, 0], 1], np.intp)
+        cube = np.array(list(product((0, 1), repeat=3))) @ strides
+        cell = self.values.take(strides @ corner.astype(np.intp) + cube[:, None])
+        along_x = cell[4:] - cell[:4]
+        face = cell[:4] + u * along_x
+        along_x = along_x[:2] + v * (along_x[2:] - along_x[:2])
+        along_y = face[2:] - face[:2]
+        edge = face[:2] + v * along_y
+        along_z = edge[1] - edge[0]
+        values = edge[0] + w * along_z
+        values[_beyond(indices, size).any(axis=0)] = np.nan
+        slopes = [low + w * (high - low) for low, high in (along_x, along_y)] + [along_z]
+        return values, np.linalg.inv(self.affine[:3, :3]).T.astype(np.float32) @ slopes
+
+    def on(self, grid: Grid, outside: float | None = np.nan) -> Array:
+        """Float32 values on a grid, linear. With `outside` None, the edge's values carry on."""
+        matrix = self._index_map(grid)
+        values = ndimage.affine_transform(
+            self.values, matrix, 0, grid.shape, np.float32, order=1, mode="nearest"
+        )
+        if outside is not None:
+            i, j, k = (axis.astype(np.float32) for axis in np.indices(grid.shape, sparse=True))
+            for (a, b, c, d), size in zip(matrix[:3].tolist(), self.values.shape, strict=True):
+                values[_beyond(a * i + b * j + (c * k + d), size)] = outside
+        return values
+
+    def box_around(self, grid: Grid) -> tuple[slice, ...]:
+        """The voxels that `on(grid)` reads; at least one."""
+        corners = np.array(list(product(*[(0, size - 1) for size in grid.shape])))
+        indices = transform(self._index_map(grid), corners)
+        last = np.array(self.values.shape) - 1
+        low = np.floor(indices.min(axis=0)).clip(0, last).astype(int)
+        high = np.ceil(indices.max(axis=0)).clip(0, last).astype(int)
+        return tuple(map(slice, low, high + 1))
+
+    def cropped(self, box: tuple[slice, ...]) -> "Volume":
+        corner = np.array([part.start for part in box])
+        return Volume(self.values[box], self.affine @ translation(corner))
+
+    def reduced(self, mm: float) -> "Volume":
+        """Block means, with voxels as near to `mm` as whole blocks allow."""
+        # A little under the half, so that 0.8 mm to 2 mm does not hang on a header's rounding.
+        factors = np.floor(mm / self.grid.spacing + 0.45).clip(1, self.values.shape).astype(int)
+        values = self.values
+        for axis in np.argsort(np.abs(values.strides))[::-1]:  # longest runs of memory first
+            if (factor := int(factors[axis])) > 1:
+                rows = np.moveaxis(values, axis, 0)
+                end = len(rows) // factor * factor
+                total = rows[0:end:factor].astype(np.float32)
+                for start in range(1, factor):
+                    total += rows[start:end:factor]
+                total /= factor
+                values = np.moveaxis(total, 0, axis)
+        return Volume(values, self.affine @ translation((factors - 1) / 2) @ np.diag([*factors, 1]))
+
+    def blurred(self, mm: float) -> "Volume":
+        """Smoothed to a Gaussian of `mm`, counting the blur that the voxels' size has caused."""
+        sigma = np.sqrt(np.maximum((mm / self.grid.spacing) ** 2 - 0.25, 0))
+        values = ndimage.gaussian_filter(self.values, sigma, output=np.float32, truncate=3)
+        return Volume(values, self.affine)
+
+    def _index_map(self, grid: Grid) -> Array:
+        """Grid index -> own index. Grids that coincide but for rounding copy values exactly."""
+        matrix = np.linalg.solve(self.affine, grid.affine)
+        whole = np.rint(matrix)
+        drift = np.abs(matrix - whole) @ [*grid.shape, 1]
+        return whole if drift.max() < 0.01 else matrix
+
+
+def _beyond(index: Array, size: int | Array) -> Array:
+    return np.abs(index - (size - 1) / 2) > size / 2

@@ -1,0 +1,106 @@
+"""Damage done to real scans on purpose. Each function takes a Scan and returns a new one."""
+
+from dataclasses import replace
+
+import numpy as np
+from nibabel.eulerangles import euler2mat
+from scipy import fft, ndimage
+
+from ad_viewer.imaging.scan import Grid
+from ad_viewer.imaging.volume import Volume, transform, translation
+
+
+def with_volume(scan, values, affine=None):
+    affine = scan.affine if affine is None else affine
+    return replace(scan, voxels=np.asarray(values, np.float32)[..., None], affine=affine)
+
+
+def world_points(scan):
+    indices = np.moveaxis(np.indices(scan.grid.shape, np.float32), 0, -1)
+    return transform(scan.affine, indices)
+
+
+def white_of(scan):
+    """Roughly the brightness of white matter."""
+    return np.percentile(scan.volume[scan.volume > scan.volume.mean()], 80)
+
+
+def reduced(scan, mm):
+    volume = Volume(scan.volume, scan.affine).reduced(mm)
+    return with_volume(scan, volume.values, volume.affine)
+
+
+def turned(scan, pitch=0, roll=0, yaw=0):
+    """The head turned inside its field of view, and the 4x4 motion in world space."""
+    centre = transform(scan.affine, np.array(scan.grid.shape) / 2)
+    motion = translation(centre)
+    motion[:3, :3] = euler2mat(*np.radians([yaw, roll, pitch]))
+    motion = motion @ translation(-centre)
+    margin = np.ceil(24 / scan.grid.spacing).astype(int)
+    grid = Grid(tuple(scan.grid.shape + 2 * margin), scan.affine @ translation(-margin))
+    values = Volume(scan.volume, motion @ scan.affine).on(grid, outside=0)
+    return with_volume(scan, values, grid.affine), motion
+
+
+def shaded(scan, strength):
+    """A coil's field: a slope and a bright centre, each of about `strength` across the brain."""
+    points = world_points(scan)
+    x, y, z = np.moveaxis(points - points[scan.volume > scan.volume.mean()].mean(axis=0), -1, 0)
+    field = (0.5 * x - 0.6 * y + 0.6 * z) / 160 + np.exp(-(x**2 + y**2 + z**2) / 70**2) / 2
+    return with_volume(scan, scan.volume * np.exp(strength * field))
+
+
+def noisy(scan, share):
+    """Rician noise of `share` of white matter's brightness."""
+    noise = np.random.default_rng(0).standard_normal((2, *scan.grid.shape), np.float32)
+    noise *= share * white_of(scan)
+    return with_volume(scan, np.hypot(scan.volume + noise[0], noise[1]))
+
+
+def moving(scan, mm, seed=0):
+    """The head jerks by about `mm` every few phase-encoding steps, which blurs it and adds ghosts."""
+    spectrum = fft.fftn(scan.volume.astype(np.float32))
+    lines = spectrum.shape[1]
+    shifts = (
+        np.random.default_rng(seed).normal(0, mm, (lines // 4 + 1, 3)).repeat(4, axis=0)[:lines]
+    )
+    waves = np.meshgrid(
+        *map(fft.fftfreq, scan.grid.shape, scan.grid.spacing), indexing="ij", sparse=True
+    )
+    for axis, wave in enumerate(waves):
+        spectrum *= np.exp(2j * np.pi * wave * shifts[None, :, None, axis]).astype(np.complex64)
+    return with_volume(scan, np.abs(fft.ifftn(spectrum)))
+
+
+def thickened(scan, mm, axis=2):
+    """Thick slices, interpolated back to the scan's own thin ones."""
+    factor = round(mm / scan.grid.spacing[axis])
+    values = ndimage.uniform_filter1d(scan.volume.astype(np.float32), factor, axis)
+    stretch = np.eye(4)
+    stretch[axis, axis] = factor
+    thick = values.take(np.arange(0, values.shape[axis], factor), axis)
+    return with_volume(scan, Volume(thick, scan.affine @ stretch).on(scan.grid, outside=None))
+
+
+def with_lesion(scan, to_mni, radius, brightness=0.35, centre=(36, -10, 20)):
+    distance = np.linalg.norm(transform(to_mni, world_points(scan)) - centre, axis=-1)
+    return with_volume(scan, np.where(distance < radius, brightness * white_of(scan), scan.volume))
+
+
+def with_wide_ventricles(scan, to_mni, mm):
+    """Hydrocephalus: the ventricles' walls pushed out by about `mm`, and the skull left alone."""
+    points = transform(to_mni, world_points(scan))
+    source = points.copy()
+    for side in (-1, 1):
+        for centre in ((9, 14, 12), (12, -12, 22), (25, -42, 12)):
+            away = points - np.multiply(centre, (side, 1, 1))
+            distance = np.linalg.norm(away, axis=-1, keepdims=True) + 1e-3
+            push = np.minimum(0.6 * distance, mm * np.exp(-((distance / 30) ** 2)))
+            source -= away / distance * push
+    return with_volume(scan, Volume(scan.volume, to_mni @ scan.affine).at(source, outside=0))
+
+
+def remapped(scan, fluid, grey, white):
+    """A stripped brain with another contrast: these brightnesses for the three tissues."""
+    values = np.interp(scan.volume / white_of(scan), [0.3, 0.72, 0.98], [fluid, grey, white])
+    return with_volume(scan, values * (scan.volume > 0))
