@@ -10,7 +10,7 @@ import numpy as np
 
 from ad_viewer.analysis.result import Evidence, Result
 from ad_viewer.analysis.selection import parse_slices
-from ad_viewer.imaging.likeness import check_picture
+from ad_viewer.imaging.likeness import check_picture, thumbnail
 from ad_viewer.imaging.measures import measure
 from ad_viewer.imaging.prepare import Prepared, prepare
 from ad_viewer.imaging.quality import Refusal
@@ -70,7 +70,8 @@ class Analyzer:
             return Result.failed(str(source), str(error), self.manifest)
         try:
             found = case.slices
-            result = case.result(spec and found and spec.resolve(found.slicing, found.entropies))
+            levels = spec.resolve(found.slicing, found.entropies) if spec and found else None
+            result = case.result(levels)
         except Refusal as refusal:
             result = case.refused(refusal)
         return replace(
@@ -103,9 +104,10 @@ class Case:
         try:
             slices = open_slices(manifest.slicing, scan)
             if manifest.likeness:
-                manifest.likeness.check(scan)
+                manifest.likeness.check(thumbnail(scan))
             if prepared := slices.prepared:
                 self._bare = replace(self._bare, quality=prepared.quality, to_mni=prepared.to_mni)
+            slices.check_coverage()
             self._known = replace(
                 self._bare,
                 grid=slices.world_grid,

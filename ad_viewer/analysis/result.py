@@ -94,12 +94,8 @@ class Result:
     @property
     def age_used(self) -> bool:
         """Whether the fused probabilities allow for the age: only within the model's ages."""
-        return self._age_in_range is True and self.manifest.fusion.takes_age
-
-    @property
-    def _age_in_range(self) -> bool | None:
-        ages = self.manifest.card.ages
-        return None if not ages or self.age is None else int(ages[0]) <= int(self.age) <= ages[1]
+        known = self.age is not None and self.manifest.card.holds_for(self.age)
+        return known and self.manifest.fusion.takes_age
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -116,7 +112,7 @@ class Result:
             )
             found.append(f"Exploratory: {cause}, so its calibration and accuracy do not apply.")
         ages = self.manifest.card.ages
-        if ages and self.age is not None and not self._age_in_range:
+        if ages and self.age is not None and not self.manifest.card.holds_for(self.age):
             found.append(
                 f"Age {int(self.age)} is outside the {ages[0]:.0f} to {ages[1]:.0f} years "
                 "that the probabilities hold for."

@@ -1,7 +1,12 @@
 """The sentences that go with every result a person reads."""
 
-from ad_viewer.analysis.result import Result
-from ad_viewer.models.manifest import Manifest
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # the window reads this module at launch, before it needs SciPy or pydantic
+    from ad_viewer.analysis.result import Result
+    from ad_viewer.models.manifest import Manifest
 
 RESEARCH_ONLY = "Research use only. Not for diagnosis."
 
@@ -37,9 +42,10 @@ def accuracy(manifest: Manifest) -> str:
     figures = manifest.card.performance
     if "auc" not in figures or "balanced_accuracy" not in figures:
         return "This model's accuracy has not been measured."
+    question = f"{manifest.classes[0]} or not, " if manifest.ordered else ""
     return (
         f"Measured on {sum(manifest.card.subjects.values())} people, each unseen in training: "
-        f"{manifest.classes[0]} or not, balanced accuracy {figures['balanced_accuracy'].value:.0%}, "
+        f"{question}balanced accuracy {figures['balanced_accuracy'].value:.0%}, "
         f"AUC {figures['auc']}."
     )
 

@@ -48,8 +48,9 @@ class Likeness(Settings):
         slack = max(0.05, (1 - lowest) / 2)
         return cls(mean=tuple(mean.astype(float).round(4)), least=lowest - slack)
 
-    def check(self, scan: Scan) -> None:
-        if (found := float(thumbnail(scan) @ self.mean)) < self.least:
+    def check(self, picture: Array) -> None:
+        """Raises Refusal unless this `thumbnail` is like the training ones."""
+        if (found := float(picture @ self.mean)) < self.least:
             raise Refusal(
                 "The picture does not look like the slices this model was trained on "
                 f"(likeness {found:.2f}, where {self.least:.2f} is needed)."

@@ -71,7 +71,7 @@ class Slices:
     @cached_property
     def entropies(self) -> dict[Level, float]:
         """The entropy of each level that can be selected: the scan covers it, a view shows it."""
-        shown = set()
+        shown: set[Level] = set()
         for view in self.slicing.views:
             mosaic = view.layout == "mosaic"
             shown.update(self.chosen(view) if mosaic else self.slicing.levels_of(view))
@@ -82,7 +82,7 @@ class Slices:
         """The entropy of each level that the scan covers."""
         if not self.prepared:
             return dict.fromkeys(self.slicing.levels, 0.0)
-        found = {}
+        found: dict[Level, float] = {}
         for view in self.slicing.views:
             for level in set(self.slicing.levels_of(view)) - found.keys():
                 mask = self.mask(view, level)
@@ -101,7 +101,7 @@ class Slices:
         levels = [level for level in self.slicing.levels_of(view) if level in self.covered]
         return by_entropy(levels, self.covered, view.count) if view.pick == "entropy" else levels
 
-    def default_selection(self) -> tuple[Level, ...]:
+    def check_coverage(self) -> None:
         wanted = self.slicing.default_levels
         held = sum(level in self.covered for level in wanted)
         if 2 * held < len(wanted):
@@ -109,6 +109,8 @@ class Slices:
                 f"The scan covers only {held} of the model's {len(wanted)} default slices "
                 f"({wanted[0]} to {wanted[-1]}); at least half are needed."
             )
+
+    def default_selection(self) -> tuple[Level, ...]:
         views = self.slicing.default_views
         return tuple(sorted({level for view in views for level in self.chosen(view)}))
 

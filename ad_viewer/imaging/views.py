@@ -71,16 +71,16 @@ class View(Settings):
     name: str = Field(pattern=r"^[A-Za-z0-9_-]+$")
     plane: Plane = "coronal"
     span: tuple[float, float] = (-30, -21)  # MNI mm
-    step: int = Field(1, ge=1)
+    step: int = Field(default=1, ge=1)
     pick: Literal["all", "central", "entropy"] = "all"
-    count: int = Field(16, ge=1)  # how many levels `central` and `entropy` keep
+    count: int = Field(default=16, ge=1)  # how many levels `central` and `entropy` keep
     crops: tuple[Crop, ...] = ()  # none: the whole slice
     contour: bool = False  # crop to the extreme points of the largest contour
     channel: Literal["intensity", "grey", "white"] = "intensity"
-    smoothing: float = Field(0, ge=0, le=20)  # Gaussian sigma, in voxels
-    mask_margin: float = Field(3, ge=0, le=20)  # voxels trimmed off the template's brain
+    smoothing: float = Field(default=0, ge=0, le=20)  # Gaussian sigma, in voxels
+    mask_margin: float = Field(default=3, ge=0, le=20)  # voxels trimmed off the template's brain
     layout: Literal["slices", "mosaic"] = "slices"
-    pixels: int = Field(128, ge=32, le=1024)
+    pixels: int = Field(default=128, ge=32, le=1024)
     default: bool = True
 
     @model_validator(mode="after")

@@ -28,7 +28,9 @@ def load_members(folder: Path, manifest: Manifest) -> list[Member]:
     views = [view.name for view in manifest.slicing.views]
     for spec in manifest.members:
         try:
-            members.append(Member(spec, views, len(manifest.classes)))
+            members.append(
+                Member(spec, Features(spec, pretrained=False), views, len(manifest.classes))
+            )
             members[-1].load(below(weights, f"{spec.name}."))
         except (BackboneError, KeyError, RuntimeError) as error:
             raise BundleError(f"The weights do not fit the member {spec.name}: {error}") from error

@@ -30,13 +30,16 @@ class MemberSpec(Settings):
 
     name: str = Field(pattern=r"^[A-Za-z0-9_-]+$")
     backbones: tuple[str, ...] = Field(min_length=1)  # timm names
-    stride: int | None = Field(None, ge=2)  # cut the backbone after this downsampling
-    pixels: int | None = Field(None, ge=32, le=1024)  # where it wants another size than the view's
+    pretrained: bool = True  # start from ImageNet weights
+    stride: int | None = Field(default=None, ge=2)  # cut the backbone after this downsampling
+    pixels: int | None = Field(
+        default=None, ge=32, le=1024
+    )  # where it wants another size than the view's
     head: Literal["dense", "ordinal", "prototype"] = "dense"
     hidden: tuple[int, ...] = ()
     batch_norm: bool = False
-    dropout: float = Field(0.2, ge=0, lt=1)
-    embedding: int = Field(128, ge=2)  # prototype heads
+    dropout: float = Field(default=0.2, ge=0, lt=1)
+    embedding: int = Field(default=128, ge=2)  # prototype heads
 
 
 class Estimate(Settings):
@@ -48,16 +51,24 @@ class Estimate(Settings):
         return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
 
 
-class Card(Settings):
-    """What a reader must know to weigh a result."""
+class Provenance(Settings):
+    """What a model's author says of it."""
 
     population: str = "the model's training cohort"
-    class_notes: dict[str, str] = {}
+    class_notes: dict[str, str] = Field(default_factory=dict)  # shown after each class's name
     terms: str = ""
     acknowledgement: str = ""
+
+
+class Card(Provenance):
+    """What a reader must know to weigh a result. Figures are cross-validated by subject."""
+
     ages: tuple[float, float] | None = None
-    subjects: dict[str, int] = {}  # by class: the balance behind the probabilities
-    performance: dict[str, Estimate] = {}  # cross-validated by subject, default rule and slices
+    subjects: dict[str, int] = Field(default_factory=dict)  # those scored, by class
+    performance: dict[str, Estimate] = Field(default_factory=dict)
+
+    def holds_for(self, age: float) -> bool:
+        return self.ages is not None and self.ages[0] <= age < self.ages[1] + 1
 
 
 class Manifest(Settings):
@@ -68,7 +79,7 @@ class Manifest(Settings):
     members: tuple[MemberSpec, ...] = Field(min_length=1)
     fusion: Fusion
     card: Card = Card()
-    norms: Norms = {}
+    norms: Norms = Field(default_factory=dict)
     likeness: Likeness | None = None  # bundles trained on pictures
     checksums: dict[str, str]  # file name -> SHA-256
 

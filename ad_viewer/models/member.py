@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-import torch
 from torch import Tensor, nn
 
 from ad_viewer.models.backbones import Features
@@ -12,10 +11,10 @@ from ad_viewer.models.manifest import MemberSpec
 
 class Member(nn.Module):
     def __init__(
-        self, spec: MemberSpec, views: Iterable[str], classes: int, pretrained: bool = False
+        self, spec: MemberSpec, features: Features, views: Iterable[str], classes: int
     ) -> None:
         super().__init__()
-        self.features = Features(spec, pretrained)
+        self.features = features
         self.views = list(views)
         channels = sum(backbone.channels for backbone in self.features.each())
         self.heads = nn.ModuleDict({_key(v): Head(spec, channels, classes) for v in self.views})
@@ -29,13 +28,16 @@ class Member(nn.Module):
     def forward(self, tiles: Tensor, view: str) -> Tensor:
         return self.head(view)(self.features(tiles))
 
-    def load(self, state: dict[str, Tensor], heads: bool = True) -> None:
-        """Take the backbones' weights from `state` and, if asked, those of this member's heads."""
+    def load(self, state: dict[str, Tensor]) -> None:
         self.features.load_state_dict(below(state, "features."))
-        for view in self.views if heads else ():
-            own, head = below(state, f"heads.{_key(view)}."), self.head(view)
-            head.standardise.typical = torch.empty(own["standardise.typical"].shape)
-            head.load_state_dict(own)
+        for view in self.views:
+            self.load_head(view, state)
+
+    def load_head(self, view: str, state: dict[str, Tensor]) -> None:
+        """Take one view's head from a member's `state`."""
+        own, head = below(state, f"heads.{_key(view)}."), self.head(view)
+        head.standardise.typical = head.shift.new_empty(own["standardise.typical"].shape)
+        head.load_state_dict(own)
 
 
 def _key(view: str) -> str:

@@ -103,7 +103,10 @@ def standings(
 def _curves(by_age: dict[int, AgeNorm]) -> Curves:
     ages = np.arange(min(by_age), max(by_age) + 1)
     mean, spread = np.array(
-        [(by_age[a].mean, by_age[a].spread) if a in by_age else (np.nan, np.nan) for a in ages]
+        [
+            (by_age[a].mean, by_age[a].spread) if a in by_age else (np.nan, np.nan)
+            for a in ages.tolist()
+        ]
     ).T
     z = NormalDist().inv_cdf
     return Curves(ages, {p: np.exp(mean + z(p / 100) * spread) for p in CHART_PERCENTILES})

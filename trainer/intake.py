@@ -1,0 +1,41 @@
+"""The first half of any run: find the cohort, prepare it, and list all that is wrong with it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from ad_viewer.analysis.pool import TaskFailure
+from ad_viewer.imaging.views import Slicing
+from trainer.cohort import Cohort, Entry
+from trainer.preparation import Request, Sample, prepare_sample, source_stamp
+from trainer.progress import RunError, Stages
+from trainer.run_folder import digest
+
+
+def cohort_identity(cohort: Cohort) -> str:
+    """Changes with any scan's file, label, subject or age; not with the order of rows."""
+    facts = [
+        asdict(entry) | {"source": source_stamp(entry.source), "row": None}
+        for entry in cohort.entries
+    ]
+    return digest(sorted(facts, key=str))
+
+
+def prepare_all(
+    stages: Stages,
+    share: float,
+    entries: Sequence[Entry],
+    slicing: Slicing,
+    margin: float,
+    cache: Path,
+) -> list[Sample]:
+    requests = [Request(str(Path(e.source).absolute()), slicing, margin, cache) for e in entries]
+    samples = []
+    outcomes = stages.attempt("Preparing scans", share, prepare_sample, requests)
+    for entry, outcome in zip(entries, outcomes, strict=True):
+        # A full disk or a killed worker is no fault of the scan. Leaving it out would change
+        # the folds, and the same command would no longer resume to the same result.
+        if isinstance(outcome, TaskFailure):
+            raise RunError(f"Preparing {entry.name} failed: {outcome.reason}")
+        samples.append(outcome)
+    return samples

@@ -1,0 +1,223 @@
+"""A training run, stage by stage. Each stage skips what an earlier attempt finished."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ad_viewer.files import write_text
+from ad_viewer.imaging.likeness import Likeness
+from ad_viewer.imaging.scan import Array
+from ad_viewer.models.manifest import Manifest, verify_bundle
+from ad_viewer.models.norms import Norms
+from trainer.bundling import age_norms, make_card, write_bundle
+from trainer.classes import is_normal
+from trainer.cohort import Cohort, find_cohort
+from trainer.dataset import (
+    Dataset,
+    baseline_values,
+    build_dataset,
+    read_fingerprints,
+    report_notes,
+    report_problems,
+    slicing_for,
+)
+from trainer.estimate import stage_shares
+from trainer.intake import cohort_identity, prepare_all
+from trainer.metrics import Metrics, evaluate
+from trainer.outcomes import Outcomes, gather
+from trainer.plan import Extraction, Fit, Plan, tile_margin
+from trainer.progress import Stages
+from trainer.recipe import Recipe, recipe_toml
+from trainer.report import write_report
+from trainer.run_folder import CACHE, WORK, RunFolder, digest
+from trainer.scoring import score_cohort
+from trainer.splits import assign_folds
+
+
+class Training:
+    def __init__(
+        self,
+        folder: RunFolder,
+        stages: Stages,
+        recipe: Recipe,
+        data: Path,
+        labels: Path | None,
+        base: Path | None,
+    ) -> None:
+        self._folder, self._stages, self._recipe = folder, stages, recipe
+        self._data, self._labels = data, labels
+        self._base = base.absolute() if base else None
+        self._base_manifest = verify_bundle(base) if base else None
+        self._out, self._cache = folder.path, folder.path / CACHE
+
+    def run(self) -> None:
+        recipe, stages = self._recipe, self._stages
+        cohort = find_cohort(self._data, self._labels, recipe.data, recipe.folds, [self._out])
+        self._folder.start(
+            {
+                "recipe": digest(recipe.model_dump(mode="json")),
+                "scans or labels": cohort_identity(cohort),
+                "starting model": self._base_manifest.identity if self._base_manifest else "",
+            }
+        )
+        if self._folder.finished:
+            self._folder.log.emit("note", message="This run had already finished.")
+            return
+        shares = stage_shares(recipe, len(cohort.entries))
+        dataset = self._intake(cohort, shares["prepare"])
+        self._folder.commit()
+        write_text(self._out / "recipe.toml", recipe_toml(recipe))
+        ordered = is_normal(cohort.classes[0]) if recipe.ordered is None else recipe.ordered
+        norms = self._norms(dataset) if ordered else {}
+
+        plan = self._plan(dataset)
+        extractions = [
+            Extraction(plan, member, view, chunk)
+            for member in range(len(recipe.members))
+            for view in plan.slicing.views
+            for chunk in range(len(plan.chunks(view)))
+        ]
+        waiting = [job for job in extractions if not job.path.exists()]
+        stages.require("Running the backbones", shares["features"], _extract, waiting)
+        fits = _fits(plan, dataset.scored)
+        unfitted = [fit for fit in fits if not fit.path(".npz").exists()]
+        stages.require("Training", shares["fits"], _fit, unfitted)
+        starting = self._starting_scores(dataset)
+
+        stages.announce("Fusing and evaluating")
+        outcomes = gather(recipe, dataset, fits, ordered)
+        scored = [dataset.entries[row] for row in np.flatnonzero(dataset.scored)]
+        predictions = replace(
+            outcomes.predictions,
+            baselines=baseline_values(cohort, scored, recipe.baselines),
+            starting_model=starting,
+            notes=[*report_notes(cohort), *outcomes.predictions.notes],
+        )
+        metrics = write_report(self._out, predictions, recipe.name)
+        self._write_bundles(dataset, fits, outcomes, norms, metrics)
+        self._folder.commit(finished=True)
+        shutil.rmtree(self._out / WORK, ignore_errors=True)
+
+    def _intake(self, cohort: Cohort, share: float) -> Dataset:
+        """Scans are read even when the table has faults, so that all problems show at once."""
+        recipe, dataset = self._recipe, None
+        if cohort.entries:
+            slicing = slicing_for(recipe.slicing, cohort.entries)
+            margin = tile_margin(recipe.augment)
+            samples = prepare_all(self._stages, share, cohort.entries, slicing, margin, self._cache)
+            dataset = build_dataset(cohort, samples, slicing, recipe.folds, self._cache, self._base)
+        report_problems(cohort, self._folder.log)
+        assert dataset, "a cohort without usable scans has a fatal problem"
+        return dataset
+
+    def _norms(self, dataset: Dataset) -> Norms:
+        """From the normal class. Too small a one leaves the starting model's norms in place."""
+        recipe, normal = self._recipe, dataset.classes[0]
+        entries, samples = dataset.entries, dataset.samples
+        if recipe.norms_filter is not None:
+            options = recipe.data.model_copy(update={"filter": recipe.norms_filter})
+            cohort = find_cohort(self._data, self._labels, options, 0, [self._out])
+            entries = [entry for entry in cohort.entries if entry.label == normal]
+            margin = tile_margin(recipe.augment)
+            samples = prepare_all(self._stages, 0, entries, recipe.slicing, margin, self._cache)
+        visits = [(e.age, s) for e, s in zip(entries, samples, strict=True) if e.label == normal]
+        return age_norms(visits) or (self._base_manifest.norms if self._base_manifest else {})
+
+    def _plan(self, dataset: Dataset) -> Plan:
+        return Plan(
+            recipe=self._recipe,
+            slicing=dataset.slicing,
+            classes=dataset.classes,
+            folder=self._out,
+            base=self._base,
+            keys=[sample.key for sample in dataset.samples],
+            tiles={
+                view.name: np.array([sample.tiles.get(view.name, 0) for sample in dataset.samples])
+                for view in dataset.slicing.views
+            },
+            subjects=dataset.subjects,
+            labels=dataset.labels,
+        )
+
+    def _starting_scores(self, dataset: Dataset) -> Array | None:
+        """What the base bundle says of the scored scans, if it answers the same question."""
+        base, manifest = self._base, self._base_manifest
+        if not (base and manifest and dataset.scored.any() and _comparable(manifest, dataset)):
+            return None
+        logits = score_cohort(self._stages, 0, base, manifest, dataset, self._cache)
+        return manifest.fusion.probabilities(logits, manifest.default_fusion)
+
+    def _write_bundles(
+        self,
+        dataset: Dataset,
+        fits: list[Fit],
+        outcomes: Outcomes,
+        norms: Norms,
+        metrics: Metrics,
+    ) -> None:
+        recipe, base = self._recipe, self._base_manifest
+        fields = {
+            "name": recipe.name,
+            "classes": dataset.classes,
+            "slicing": dataset.slicing,
+            "members": [member.spec for member in recipe.members],
+            "fusion": outcomes.fusion,
+            "card": make_card(recipe.card, base, dataset.ages, metrics),
+            "norms": norms,
+        }
+        if base and not dataset.scored.any() and _comparable(base, dataset):
+            # Fitted on people the networks already knew, a new calibration would be too sure.
+            same = [m.name for m in base.members] == [m.name for m in recipe.members]
+            fields["fusion"] = base.fusion if same else outcomes.fusion
+        if dataset.slicing.pictures:
+            thumbnails = [sample.array(self._cache, "thumbnail") for sample in dataset.samples]
+            fields["likeness"] = Likeness.of(np.array(thumbnails))
+        inherited = read_fingerprints(self._base)
+        for fold, fusion in outcomes.fold_fusions.items() if recipe.keep_folds else ():
+            own = [fit for fit in fits if (fit.repeat, fit.fold) == (0, fold)]
+            prints = np.concatenate([inherited, dataset.fingerprints[own[0].train]])
+            write_bundle(self._out / "folds" / str(fold), own, prints, fields | {"fusion": fusion})
+        views = {name: evaluate(alone) for name, alone in outcomes.by_view.items()}
+        write_bundle(
+            self._out / "model",
+            [fit for fit in fits if fit.fold is None],
+            np.concatenate([inherited, dataset.fingerprints]),
+            fields,
+            metrics | {"views": views},
+        )
+
+
+def _comparable(base: Manifest, dataset: Dataset) -> bool:
+    same_views = all(view in base.slicing.views for view in dataset.slicing.default_views)
+    return base.classes == dataset.classes and same_views
+
+
+def _fits(plan: Plan, scored: Array) -> list[Fit]:
+    """Scans that are not scored always train. If none is, all are held out to fit the fusion."""
+    recipe, everyone = plan.recipe, np.arange(len(plan.labels))
+    rows = everyone[scored] if scored.any() else everyone
+    splits: list[tuple[int, int | None, Array]] = []
+    for repeat in range(recipe.repeats):
+        seed = [recipe.seed, repeat]
+        folds = assign_folds(plan.subjects[rows], plan.labels[rows], recipe.folds, seed)
+        splits += [(repeat, fold, rows[folds == fold]) for fold in range(recipe.folds)]
+    return [
+        Fit(plan, member, repeat, fold, np.setdiff1d(everyone, test), test)
+        for member in range(len(recipe.members))
+        for repeat, fold, test in [*splits, (0, None, everyone[:0])]
+    ]
+
+
+# These two import torch only in the process that does the work.
+def _extract(job: Extraction) -> None:
+    from trainer.inputs import extract
+
+    extract(job)
+
+
+def _fit(fit: Fit) -> None:
+    from trainer.fitting import run_fit
+
+    run_fit(fit)
