@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
-from ad_viewer.gui.worker import Worker
-from ad_viewer.gui.worker_loop import Compute, Failure, FeatureMaps, Open
+from ad_viewer.analysis.worker import TaskFailure
+from ad_viewer.gui.requests import Compute, FeatureMaps, Open, Spare
+from ad_viewer.gui.worker import WarmWorker
 from ad_viewer.imaging.scan import Plane
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class AnalysisState(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.worker = Worker(self)
+        self.worker = WarmWorker(self)
         self.worker.replied.connect(self._receive)
         self.result: Result | None = None
         self.busy = False
@@ -43,13 +44,14 @@ class AnalysisState(QObject):
         same_scan = self._request is not None and self._request.source == source
         self._choices = {k: v for k, v in self._choices.items() if same_scan and k == "age"}
         self._request = Open(model, source)
-        self.result, self.selection = None, ()
+        self.selection = ()
         self.dismiss_notice()
         self.retry()
 
     def retry(self) -> None:
         if self._request:
             self.error, self.busy = "", self._request.source is not None
+            self.result = None  # the file or the model may have changed since
             self.worker.send(self._request)
             self.changed.emit()
 
@@ -88,32 +90,28 @@ class AnalysisState(QObject):
     def dismiss_notice(self) -> None:
         self.tell("")
 
-    def _receive(self, reply: "Result | FeatureMaps | Failure") -> None:
+    def _receive(self, reply: "Result | FeatureMaps | TaskFailure") -> None:
         if isinstance(reply, FeatureMaps):
             self.features_arrived.emit(reply)
-        elif isinstance(reply, Failure):
+        elif isinstance(reply, TaskFailure):
             self.error, self.busy = reply.reason, False
             self.changed.emit()
         else:
-            if self.result is None:
-                self.selection = reply.selection
-            elif self.scored and reply.status == "scored" and reply.missing(self.result.selection):
-                # A restarted worker has to catch up with the slices that are on show.
-                self.worker.send(Compute((*self.result.selection, *self.selection)))
-                return
-            self._show(reply, self.result.selection if self.result else reply.selection)
+            if reply.missing(reply.covered):
+                self.worker.send(Spare())
+            self.selection = (self.selection or reply.selection) if reply.selection else ()
+            self._show(reply)
 
-    def _show(self, result: "Result | None", shown: tuple["Level", ...] = ()) -> None:
+    def _show(self, result: "Result | None") -> None:
         if result is None:
             return
         self.busy = False
-        if result.status == "scored":
-            if result.missing(self.selection):
-                self.busy = not self.error
-                self.worker.send(Compute(self.selection))
-                result = result.select(shown or result.selection)
-            else:
-                result = result.select(self.selection)
-                self.selection = result.selection  # a mosaic brings all its levels along
+        if result.missing(self.selection):
+            self.busy = not self.error
+            self.worker.send(Compute(self.selection))
+            result = self.result or result  # what is on show stays, under its own labels
+        elif self.selection:
+            result = result.select(self.selection)
+            self.selection = result.selection  # a mosaic brings all its levels along
         self.result = replace(result, **self._choices)
         self.changed.emit()

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QVBoxLayout
 from ad_viewer.analysis.sections import HEAT_COLOURS
 from ad_viewer.gui import theme
 from ad_viewer.gui.panel import Panel
+from ad_viewer.gui.requests import FeatureMaps, Inspect
 from ad_viewer.gui.session import Session
 from ad_viewer.gui.widgets import fill_combo, plain_label
-from ad_viewer.gui.worker_loop import FeatureMaps, Inspect
 from ad_viewer.imaging.scan import Array
 
 _WIDER_THAN_TALL = 1.6

@@ -91,8 +91,12 @@ class Planes(QWidget):
 
     def _arrange(self) -> None:
         alone = self._view.layout == "single" or self._view.only_plane is not None
+        had_focus = any(view.hasFocus() for view in self.views.values())
         for plane, pane in self._panes.items():
+            self.sliders[plane].setVisible(self._view.only_plane is None)
             pane.setVisible(not alone or plane == self._view.plane)
+        if had_focus:  # Qt would pass it from a hidden plane to some other control
+            self.views[self._view.plane].setFocus()
         for column, stretch in enumerate((5, 3)):
             used = not alone or column == _PLACES[self._view.plane][1]
             self._grid.setColumnStretch(column, stretch if used else 0)

@@ -52,7 +52,7 @@ class Session(QObject):
         self.changed.emit()
 
     def close(self) -> None:
-        self.analysis.worker.stop()
+        self.analysis.worker.close()
         self._reader.forget()
         self._reader.close()
 

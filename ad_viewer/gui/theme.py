@@ -43,6 +43,11 @@ QToolBar::separator {{ background: {BORDER}; width: 1px; margin: 4px 6px; }}
 QToolBar > QToolButton {{ border: none; border-radius: 4px; padding: 4px 6px; }}
 QToolBar > QToolButton:hover {{ background: {CONTROL}; }}
 QToolBar > QToolButton:checked {{ background: {SELECTED}; }}
+QToolBar > QToolButton:disabled {{ background: none; }}
+QSlider::groove:horizontal {{ background: {BORDER}; height: 4px; border-radius: 2px; }}
+QSlider::handle:horizontal {{ background: {MUTED}; width: 12px; margin: -4px 0;
+                              border-radius: 6px; }}
+QSlider::handle:horizontal:hover, QSlider::handle:horizontal:focus {{ background: {ACCENT}; }}
 QTabWidget::pane {{ border: none; border-top: 1px solid {BORDER}; }}
 QTabBar::tab {{ color: {MUTED}; padding: 6px 10px; border-bottom: 2px solid transparent; }}
 QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}

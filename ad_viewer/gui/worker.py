@@ -1,82 +1,86 @@
-"""The window's side of the warm analysis process."""
+"""The window's warm analysis process, and the order in which it gets its work."""
 
-import multiprocessing
-import threading
-from contextlib import suppress
-from dataclasses import dataclass
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
+import pickle
+from functools import partial
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
-from ad_viewer.gui.worker_loop import Failure, Open, Request, serve
+from ad_viewer.analysis.pool import usable_cores
+from ad_viewer.analysis.worker import TaskFailure, Worker
+from ad_viewer.gui.background import Background
+from ad_viewer.gui.requests import Open, Request, Spare, answer
 
-
-@dataclass(frozen=True)
-class _Running:
-    process: BaseProcess
-    connection: Connection
-    reader: threading.Thread
+_PATIENCE_SECONDS = 300  # a worker that hangs must not hold up every later scan for good
+_WATCH_MS = 500
+_STOPPED = TaskFailure("The analysis process stopped unexpectedly.")
 
 
-class Worker(QObject):
-    """Sends requests, and passes on only the replies about the newest scan."""
+def _ask(process: Worker, request: Request) -> object:
+    return pickle.loads(process.call(pickle.dumps((answer, request)), _PATIENCE_SECONDS))
 
-    replied = Signal(object)  # a Result, FeatureMaps or a Failure
-    _received = Signal(object)
-    _ended = Signal(object)
+
+class WarmWorker(QObject):
+    """Of each kind of request the newest wins, and only replies about the newest scan come out."""
+
+    replied = Signal(object)  # a Result, FeatureMaps or a TaskFailure
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._running: _Running | None = None
-        self._ticket = 0
-        self._received.connect(self._pass_on, Qt.ConnectionType.QueuedConnection)
-        self._ended.connect(self._report_end, Qt.ConnectionType.QueuedConnection)
+        self._process: Worker | None = None
+        self._calls = Background(self)
+        self._waiting: dict[type, Request] = {}
+        self._ticket = 0  # counts the scans
+        self._watch = QTimer(self, interval=_WATCH_MS)
+        self._watch.timeout.connect(self._check_alive)
 
     @property
-    def pid(self) -> int | None:
-        return self._running.process.pid if self._running else None
+    def idle(self) -> bool:
+        return not self._calls.busy
 
     def send(self, request: Request) -> None:
         if isinstance(request, Open):
+            self._waiting.clear()
             self._ticket += 1
-            if not (self._running and self._running.process.is_alive()):
-                self.stop()
-                self._start()
-        if self._running:
-            with suppress(OSError):  # it has just died, which the reader reports
-                self._running.connection.send((self._ticket, request))
+        self._waiting[type(request)] = request
+        self._next()
 
-    def stop(self) -> None:
-        running, self._running = self._running, None
-        if running:
-            running.process.kill()  # it holds nothing that needs saving
-            running.process.join()
-            running.reader.join()
-            running.connection.close()
+    def close(self) -> None:
+        self._waiting.clear()
+        self._stop()
+        self._calls.close()
 
-    def _start(self) -> None:
-        context = multiprocessing.get_context("spawn")  # a fork would inherit Qt's threads
-        ours, theirs = context.Pipe()
-        process = context.Process(target=serve, args=(theirs,), daemon=True)
-        process.start()
-        theirs.close()
-        reader = threading.Thread(target=self._read, args=(ours,), daemon=True)
-        self._running = _Running(process, ours, reader)
-        reader.start()
+    def _next(self) -> None:
+        if self._calls.busy or not self._waiting:
+            return
+        request = self._waiting.pop(min(self._waiting, key=lambda kind: kind is Spare))
+        if isinstance(request, Open) and not (self._process and self._process.alive):
+            self._stop()
+            self._process = Worker(usable_cores())
+        if self._process:
+            self._watch.start()
+            finish = partial(self._finish, self._ticket)
+            call = partial(_ask, self._process, request)
+            self._calls.run(call, finish, lambda error: finish(TaskFailure(str(error))))
 
-    def _read(self, connection: Connection) -> None:
-        with suppress(EOFError, OSError):
-            while True:
-                self._received.emit(connection.recv())
-        self._ended.emit(connection)
+    def _finish(self, ticket: int, reply: object) -> None:
+        if ticket == self._ticket:
+            if isinstance(reply, TaskFailure):
+                self._waiting.clear()
+                self._watch.stop()
+            if isinstance(reply, Spare):
+                self._waiting[Spare] = reply
+            elif reply is not None:
+                self.replied.emit(reply)
+        self._next()
 
-    def _pass_on(self, message: tuple[int, object]) -> None:
-        ticket, reply = message
-        if ticket == self._ticket and self._running:
-            self.replied.emit(reply)
+    def _check_alive(self) -> None:
+        """A death amid a call ends that call; this notices one between calls."""
+        if self.idle and self._process and not self._process.alive:
+            self._stop()
+            self.replied.emit(_STOPPED)
 
-    def _report_end(self, connection: Connection) -> None:
-        if self._running and self._running.connection is connection:
-            self.stop()
-            self.replied.emit(Failure("The analysis process stopped unexpectedly."))
+    def _stop(self) -> None:
+        self._watch.stop()
+        process, self._process = self._process, None
+        if process:
+            process.stop()

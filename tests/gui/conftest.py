@@ -4,7 +4,12 @@ import time
 import psutil
 import pytest
 
+from ad_viewer.files import SAMPLE_SCAN
+from ad_viewer.gui.main_window import MainWindow
 from ad_viewer.gui.theme import apply_theme
+from ad_viewer.gui.worker import WarmWorker
+from tests.gui.driving import answer, open_scan
+from tests.sample import sample_result, sample_scan  # noqa: F401
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -45,3 +50,40 @@ def nothing_left_running(qapp, user_folders):
         qapp.processEvents()
         time.sleep(0.02)
     assert not leaked, f"still running: {leaked}"
+
+
+@pytest.fixture
+def make_window(qtbot):
+    """Real windows, each with its real worker."""
+
+    def make(*arguments):
+        window = MainWindow(*arguments)
+        qtbot.addWidget(window)
+        window.resize(1366, 740)
+        with qtbot.waitActive(window):
+            window.show()
+            window.activateWindow()
+        return window
+
+    return make
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """What windows ask of their workers, which never start: the test answers in their place."""
+    requests = []
+    monkeypatch.setattr(WarmWorker, "send", lambda _, request: requests.append(request))
+    return requests
+
+
+@pytest.fixture
+def window(asked, make_window):
+    return make_window()
+
+
+@pytest.fixture
+def scored(qtbot, window, sample_result):  # noqa: F811
+    """The window with the sample scan and its real result, every level computed."""
+    open_scan(qtbot, window, SAMPLE_SCAN)
+    answer(window, sample_result)
+    return window

@@ -1,0 +1,1 @@
+from tests.sample import sample_result, sample_scan  # noqa: F401
