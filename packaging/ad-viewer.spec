@@ -9,14 +9,16 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 from ad_viewer import __version__
 
 sys.path.append(SPECPATH)
+from libraries import drop_orphans, link_copies
 from licences import write_licences
 
 ROOT = Path(SPECPATH).parent
 ICON = None if sys.platform == "linux" else str(ROOT / "resources/icon.png")
-# Qt plugins and libraries that the app never loads; GTK's would bring a whole desktop along.
+# What the app never loads. Qt's GTK plugin would bring a whole desktop along.
 UNUSED = re.compile(
     r"libqgtk3|eglfs|EglFS|EglFs|libqvnc|libqlinuxfb|libqvkkhrdisplay|libqminimalegl|egldevice"
     r"|PySide6/(Qt/)?translations|virtualkeyboard|libqpdf|torch/(include|bin/(?!torch_shm))"
+    r"|^lib(readline|history|tk\d|tcl\d)"
 )
 
 analysis = Analysis(
@@ -29,7 +31,7 @@ analysis = Analysis(
         *collect_submodules("pydicom.pixels"),
     ],
     excludes=[
-        *("tkinter", "readline", "IPython", "pytest", "pandas", "dask", "distributed", "tornado"),
+        *("tkinter", "readline", "gmpy2", "IPython", "pytest", "pandas", "dask", "distributed"),
         *("PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick", "torch.utils.tensorboard"),
     ],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
@@ -39,6 +41,10 @@ binaries, datas = (
     [entry for entry in table if not UNUSED.search(Path(entry[0]).as_posix())]
     for table in (analysis.binaries, analysis.datas)
 )
+if sys.platform == "linux":
+    binaries = link_copies(drop_orphans(binaries))
+kept = {entry[0] for entry in binaries}
+datas = [entry for entry in datas if entry[2] != "SYMLINK" or entry[1] in kept or "/" in entry[0]]
 archive = PYZ(analysis.pure)
 
 

@@ -18,6 +18,7 @@ Found = Iterator[tuple[str, list[Path]]]
 
 def write_licences(bundled: set[Path], folder: Path) -> None:
     """One subfolder for each Python, conda or Debian package that owns a bundled file."""
+    bundled = bundled | {file.resolve() for file in bundled}
     found = [*_python(bundled), *_conda(bundled), *_debian(bundled), ("GNU", GNU_TEXTS)]
     for package, texts in found:
         (folder / package).mkdir(parents=True, exist_ok=True)

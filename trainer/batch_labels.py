@@ -51,7 +51,8 @@ def read_labels(batch: Batch, table: Path, overrides: Sequence[str] = ()) -> Coh
 
 
 def remarks(cohort: Cohort) -> list[str]:
-    return [*(f"{problem.message} {problem.remedy}" for problem in cohort.problems), *cohort.notes]
+    found = [*(f"{problem.message} {problem.remedy}" for problem in cohort.problems), *cohort.notes]
+    return [*found, "Every scan is still analysed."] if found else []
 
 
 def with_labels(batch: Batch, cohort: Cohort) -> Batch:

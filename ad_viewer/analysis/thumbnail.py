@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
-from ad_viewer.analysis.sections import auto_window, plane_axes, to_grey
+from ad_viewer.analysis.sections import plane_axes, to_grey
 from ad_viewer.files import atomic_path
-from ad_viewer.imaging.scan import PLANES, Array, Plane, Scan
+from ad_viewer.imaging.scan import PLANES, Array, Scan
 from ad_viewer.imaging.template import BRAIN_CENTRE, template_at
 from ad_viewer.imaging.volume import Volume
 
@@ -20,28 +21,23 @@ OFF_MIDLINE = np.array([8.0, 0.0, 0.0])  # the midline itself shows little brain
 
 def save_thumbnail(scan: Scan, to_mni: Array, path: Path) -> None:
     """Three aligned sections, the patient's right on the left, under the template's outline."""
-    aligned, window = Volume(scan.volume, to_mni @ scan.affine), auto_window(scan)
-    grey = [to_grey(aligned.at(_points(plane), outside=window[0]), window) for plane in PLANES]
-    picture = np.repeat(np.hstack(grey)[..., None], 3, axis=2)
-    picture[_outline()] = OUTLINE
+    sections = Volume(scan.volume, to_mni @ scan.affine).at(_points(), outside=0)
+    brain = template_at("mask", _points()) > 0.5
+    white = 1.15 * float(np.percentile(sections[brain], 98))  # the brain's, not the scalp's
+    picture = np.repeat(to_grey(sections, (0, white or 1))[..., None], 3, axis=2)
+    picture[brain & ~ndimage.binary_erosion(brain)] = OUTLINE
     with atomic_path(path) as scratch:
         Image.fromarray(picture).save(scratch)
 
 
 @cache
-def _points(plane: Plane) -> Array:
-    """The MNI position of each (row, column)."""
-    across, up, through = plane_axes(plane)
+def _points() -> Array:
+    """The MNI position of each (row, column) of the picture."""
     offsets = ((SIDE - 1) / 2 - np.arange(SIDE)) * MM_PER_PIXEL
-    points = np.tile(BRAIN_CENTRE, (SIDE, SIDE, 1))
-    points[..., across] += offsets
-    points[..., up] += offsets[:, None]
-    points[..., through] += OFF_MIDLINE[through]
-    return points
-
-
-@cache
-def _outline() -> Array:
-    brain = np.hstack([template_at("mask", _points(plane)) for plane in PLANES]) > 0.5
-    neighbours = [np.roll(brain, shift, axis) for shift in (1, -1) for axis in (0, 1)]
-    return brain & ~np.all(neighbours, axis=0)
+    points = np.tile(BRAIN_CENTRE, (len(PLANES), SIDE, SIDE, 1))
+    for section, plane in zip(points, PLANES, strict=True):
+        across, up, through = plane_axes(plane)
+        section[..., across] += offsets
+        section[..., up] += offsets[:, None]
+        section[..., through] += OFF_MIDLINE[through]
+    return np.hstack(list(points))

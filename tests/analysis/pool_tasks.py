@@ -26,3 +26,10 @@ def about_worker(_):
 def sign_in_and_hang(folder):
     Path(folder, str(os.getpid())).touch()
     time.sleep(600)
+
+
+def analyze_or_misbehave(task):
+    misbehave(Path(task.source).stem)
+    from ad_viewer.analysis.task import analyze_task
+
+    return analyze_task(task)

@@ -80,7 +80,12 @@ class Accuracy(QWidget):
         self.roc.setYRange(0, 1, padding=0.01)
         self.confusion = Table([])
         self.summary = plain_label()
+        self.summary.setMargin(6)
         self.summary.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.confusion.setSelectionMode(Table.SelectionMode.NoSelection)
+        self.confusion.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignCenter)
+        for header in (self.confusion.horizontalHeader(), self.confusion.verticalHeader()):
+            header.setSectionResizeMode(header.ResizeMode.Stretch)
         side = QVBoxLayout()
         side.addWidget(self.confusion, 1)
         side.addWidget(self.summary)
