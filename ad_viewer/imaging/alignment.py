@@ -38,14 +38,15 @@ class Stage:
     blur_mm: float
     count: int  # of probes
     rim: bool  # whether the dark rim round the brain is compared too
+    spare_mm: float  # round the ventricles, left out of the comparison
     gain_degree: int
     settled_mm: float
 
 
-COARSE = Stage(blur_mm=3, count=3000, rim=True, gain_degree=1, settled_mm=0.2)
-MIDDLE = Stage(blur_mm=2, count=10000, rim=True, gain_degree=2, settled_mm=0.2)
+COARSE = Stage(blur_mm=3, count=3000, rim=True, spare_mm=12, gain_degree=1, settled_mm=0.2)
+MIDDLE = Stage(blur_mm=2, count=10000, rim=True, spare_mm=12, gain_degree=2, settled_mm=0.2)
 # The rim holds the fit inside the skull, but marrow in it also shrinks the fit by a few per cent.
-FINE = Stage(blur_mm=2, count=PROBES, rim=False, gain_degree=2, settled_mm=0.02)
+FINE = Stage(blur_mm=2, count=PROBES, rim=False, spare_mm=6, gain_degree=2, settled_mm=0.02)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,8 @@ def _brain_guess(mass: Array, up: Array) -> Array:
 
 def _find(coarse: Volume, rotations: list[Array], reach_mm: tuple[int, int, int]) -> Fit:
     """Try every rotation at every shift within reach, and refine the most promising poses."""
-    points = probes(700).points
+    where = probes(900)
+    points = where.points[where.from_ventricles > COARSE.spare_mm]
     expected = soft_template(COARSE.blur_mm).at(points)
     spacing = coarse.grid.spacing
     mass = transform(coarse.affine, np.argwhere(coarse.values >= coarse.values.max() * 0.35))[::7]
@@ -133,16 +135,18 @@ def _model(stage: Stage) -> tuple[Array, Array, Array, Array, Array]:
     """A stage's points, their weights, template values, gain terms and levers."""
     where = probes(stage.count)
     # The ventricles' size is disease, not pose: fitting them would shrink an atrophic brain.
-    where = where[(where.from_ventricles > 4) & (stage.rim | (where.depth > 0))]
-    weights = np.minimum((where.from_ventricles - 4) / 10, 1)
+    weights = np.clip((where.from_ventricles - stage.spare_mm) / 8, 0, 1)
+    if not stage.rim:
+        weights *= np.minimum(where.depth / 4, 1)
+    where, weights = where[weights > 0], weights[weights > 0]
     expected = soft_template(stage.blur_mm).at(where.points)
     levers = np.vstack([centred(where.points).T, np.ones_like(expected)])
     return where.points, weights, expected, polynomials(where.points, stage.gain_degree), levers
 
 
-def _first_gain(values: Array, expected: Array, terms: Array) -> Array:
+def _shading(values: Array, expected: Array, terms: Array) -> Array:
     """Shading, from where both the scan and the template have tissue."""
-    level = max(np.percentile(values, 85), 1e-3)
+    level = max(np.percentile(values[:: len(values) // 2000 + 1], 85), 1e-3)
     ratio = np.log(np.maximum(values / level, 0.05) / expected)
     weights = np.where(expected > 0.7, np.clip(values / level, 0, 0.7) ** 2, 0)
     return level * np.exp(np.clip(regress(terms, ratio, weights, ridge=1e-3) @ terms, -2, 2))
@@ -151,7 +155,7 @@ def _first_gain(values: Array, expected: Array, terms: Array) -> Array:
 def refine(head: Volume, pose: Array, stage: Stage) -> Fit:
     """Gauss-Newton on the correlation, with the shading fitted alongside and outliers damped."""
     points, prior, expected, gain_terms, levers = _model(stage)
-    gain, weights, match = None, prior, 0.0
+    weights, match = prior, 0.0
     step = np.zeros((3, 4))
     for _ in range(30):
         values, slopes = head.with_slopes(transform(pose, points))
@@ -159,8 +163,7 @@ def refine(head: Volume, pose: Array, stage: Stage) -> Fit:
         if seen.mean() < 0.3:
             return Fit(pose, 0.0)
         values[~seen] = 0
-        if gain is None:
-            gain = _first_gain(values, expected, gain_terms)
+        gain = _shading(values, expected, gain_terms)
         values /= gain
         slopes = pose[:3, :3].T.astype(np.float32) @ slopes
         slopes *= ((values > FLUID) & (values < BRIGHTEST)) / gain
@@ -175,7 +178,6 @@ def refine(head: Volume, pose: Array, stage: Stage) -> Fit:
         residual = expected - solution @ rows
         spread = 1.5 * np.mean(np.abs(residual[seen])) + 1e-3
         weights = prior / (1 + (residual / (2 * spread)) ** 2)
-        gain /= np.exp(np.clip(solution[13:-1] @ gain_terms[1:], -0.3, 0.3))
         # Folds that the template lacks make every step too short; momentum makes up for it.
         fresh = solution[:12].reshape(3, 4) / contrast
         step = fresh + (MOMENTUM * step if np.vdot(fresh, step) > 0 else 0)

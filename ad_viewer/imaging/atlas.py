@@ -24,6 +24,7 @@ REGIONS = {
     16: "Cerebellum",
     17: "Brainstem",
     18: "White matter",
+    19: "Hypothalamus",
 }
 
 

@@ -52,22 +52,25 @@ class Evidence:
     def enough(self) -> bool:
         return bool(min(self.white.sum(), self.grey.sum()) >= 30)
 
-    def match(self) -> float:
-        """Correlation with the template, away from the ventricles."""
-        return float(self._matches(np.zeros((1, 3)))[0])
-
-    def best_shift(self) -> float:
-        """How many millimetres off, in steps of 3, the scan would match best."""
-        shifts = np.array(list(product(range(-6, 7, 3), repeat=3)))
-        few = np.arange(0, len(self.values), max(len(self.values) // 2000, 1))
-        matches = Evidence(self.where[few], self.values[few], self.mirrored[few])._matches(shifts)
-        return float(np.linalg.norm(shifts[matches.argmax()]))
-
-    def _matches(self, shifts: Array) -> Array:
+    @property
+    def _outer(self) -> tuple[Array, Array]:
+        """Points and values away from the ventricles, whose size must not count against a scan."""
         far = self.where.from_ventricles > 12
-        points = self.where.points[far] + shifts.astype(np.float32)[:, None]
-        expected = soft_template(1.2).at(points, order=int(len(shifts) == 1), outside=FLUID)
-        return correlation(expected, self.values[far].clip(FLUID, BRIGHTEST))
+        return self.where.points[far], self.values[far].clip(FLUID, BRIGHTEST)
+
+    def match(self) -> float:
+        """Correlation with the template."""
+        points, values = self._outer
+        return float(correlation(soft_template(1.2).at(points), values))
+
+    def gain_by_shifting(self) -> float:
+        """How much better the scan would match if it were moved by up to 8 mm along each axis."""
+        points, values = self._outer
+        few = slice(None, None, len(values) // 1500 + 1)
+        shifts = np.float32(list(product(range(-8, 9, 4), repeat=3)))
+        expected = soft_template(1.2).at(points[few] + shifts[:, None], order=0, outside=FLUID)
+        matches = correlation(expected, values[few])
+        return float(matches.max() - matches[len(shifts) // 2])
 
     def grey_level(self) -> float:
         """Grey matter against white: its upper quartile, since wide sulci fill the lower ones."""
@@ -148,11 +151,11 @@ def own_shape_mm(head: Volume, field: Volume) -> float:
 
 
 def coverage(head: Volume) -> float:
-    """The share of the brain inside the field of view. Slices of zeros at its ends are outside."""
+    """The share of the brain that is in the field of view and has not been blanked out."""
     where = probes(PROBES)
-    indices = head.indices(where.points[where.depth > 4])
-    inside = np.ones(len(indices), bool)
-    for index, others in zip(indices.T, ((1, 2), (0, 2), (0, 1)), strict=True):
-        used = np.flatnonzero(head.values.any(axis=others))
-        inside &= (index > used[0] - 1) & (index < used[-1] + 1)
-    return float(inside.mean())
+    where = where[where.depth > 4]
+    values = head.at(where.points, order=0)
+    seen = np.isfinite(values)
+    # Some tools blank all fluid when they strip a brain, so only white matter tells.
+    white = seen & (where.white > 0.95) & (where.from_ventricles > 15)
+    return float(seen.mean() * np.count_nonzero(values[white]) / max(white.sum(), 1))

@@ -60,6 +60,17 @@ def grade_alignment(match: float, to_mni: Array) -> Check:
     return Check("Alignment", match, "A", fact)
 
 
+def grade_slab_fit(match: float, gain_by_shifting: float) -> Check:
+    if match > TOO_GOOD:
+        return Check("Alignment", match, "C", WARPED)
+    grade = max(_grade(match, 0.42, 0.3), _grade(match - gain_by_shifting, 0.3, 0.2))
+    return _check(
+        "Alignment", match, grade, f"The slab correlates with the T1 template at {match:.2f}.",
+        b="Look at the alignment yourself.",
+        c="Its header says MNI, but it does not fit as it lies, and it is too thin to align.",
+    )  # fmt: skip
+
+
 def grade_contrast(grey: float) -> Check:
     cause = "a tissue or diffusion map" if grey < 0.7 else "a FLAIR, T2, proton-density or CT scan"
     return _check(
@@ -72,7 +83,8 @@ def grade_contrast(grey: float) -> Check:
 
 def grade_noise(noise: float) -> Check:
     return _check(
-        "Noise", noise, _grade(noise, 0.11, 0.18), f"Noise is {noise:.0%} of white matter's signal.",
+        "Noise", noise, _grade(noise, 0.11, 0.18),
+        f"Noise is {noise:.0%} of white matter's signal.",
         b="Fine detail may be lost in it.",
         c="The scan is too noisy to judge.",
     )  # fmt: skip

@@ -16,8 +16,6 @@ from ad_viewer.imaging.screening import screen_format, screen_labels, screen_siz
 from ad_viewer.imaging.slab import Slab, find_slab
 from ad_viewer.imaging.volume import Volume
 
-SLAB_SHIFT_MM = 5.5  # OASIS's own alignment leaves some slabs this far from their best match
-
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -41,15 +39,7 @@ def _prepare_slab(slab: Slab) -> Prepared:
     evidence = Evidence.gather(slab.at)
     if not evidence.enough:
         raise Refusal("The image holds too little of the brain to judge.")
-    alignment = grading.grade_alignment(evidence.match(), np.eye(4))
-    if alignment.note != grading.WARPED and (
-        alignment.grade == "C" or evidence.best_shift() > SLAB_SHIFT_MM
-    ):
-        note = (
-            "The header says that this slab is in MNI space, but it does not fit the T1 template "
-            "as it lies, and it is too thin to align."
-        )
-        alignment = replace(alignment, grade="C", note=note)
+    alignment = grading.grade_slab_fit(evidence.match(), evidence.gain_by_shifting())
     covered = Check("Coverage", slab.share, "A", f"The slab covers {slab.share:.0%} of the brain.")
     checks = [alignment, *_image_checks(slab.volume, evidence), covered]
     quality = _passed([*checks, grading.grade_voxels(slab.volume.grid)], np.eye(4))
@@ -60,6 +50,7 @@ def _prepare_head(volume: Volume) -> Prepared:
     detail = volume.reduced(1)
     head = detail.reduced(2)
     dark, bright = _intensity_range(head.values)
+    head = head.trimmed()
     head = Volume(np.ascontiguousarray((head.values - dark) / bright, np.float32), head.affine)
     screen_size(head)
 
@@ -73,6 +64,8 @@ def _prepare_head(volume: Volume) -> Prepared:
     covered = grading.grade_coverage(coverage(head))
     if not evidence.enough:
         raise Refusal(f"{grading.NO_BRAIN} in the image.")
+    if covered.value < 0.99:  # slices of zeros that cut into the brain are padding, not data
+        detail = detail.trimmed()
 
     alignment = grading.grade_alignment(evidence.match(), to_mni)
     contrast, *others = _image_checks(detail, evidence)
@@ -80,8 +73,8 @@ def _prepare_head(volume: Volume) -> Prepared:
     if alignment.grade != "C":
         if _template_sized(pose) and own_shape_mm(head, field) < grading.OWN_SHAPE_MM:
             alignment = replace(alignment, grade="C", note=grading.WARPED)
-    elif outline_found and contrast.grade == "C":  # a brain all right, but not a T1
-        alignment = replace(alignment, note=contrast.note)
+    elif outline_found and (faults := [c for c in (contrast, *others, covered) if c.grade == "C"]):
+        alignment = replace(alignment, note=faults[0].note)  # a brain all right: say what ails it
     elif evidence.bright_tailed():
         note = f"{grading.NO_BRAIN}: the contrast looks like that of a T2 scan or a diffusion map."
         alignment = replace(alignment, note=note)

@@ -39,9 +39,9 @@ def screen_labels(volume: Volume) -> None:
     # Neighbours a few millimetres apart, so that enlarging by repetition does not count.
     x, y, z = np.ceil(2 / volume.grid.spacing).astype(int)
     some = volume.values[:: 2 * x, :: 2 * y, ::z]
-    bright = some[..., 1:] > some.mean()
-    same = (some[..., 1:] == some[..., :-1])[bright]
-    if same.size > 100 and same.mean() > 0.55:
+    foreground = ~np.isin(some[..., 1:], [0, some[0, 0, 0]])
+    same = (some[..., 1:] == some[..., :-1])[foreground]
+    if same.size > 100 and same.mean() > 0.6:
         raise Refusal("This is a label map or a mask, not a T1-weighted MRI.")
 
 

@@ -93,6 +93,11 @@ class Volume:
         corner = np.array([part.start for part in box])
         return Volume(self.values[box], self.affine @ translation(corner))
 
+    def trimmed(self) -> "Volume":
+        """Without the slices of zeros at its ends. Some voxel must not be zero."""
+        used = [np.flatnonzero(self.values.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+        return self.cropped(tuple(slice(index[0], index[-1] + 1) for index in used))
+
     def reduced(self, mm: float) -> "Volume":
         """Block means, with voxels as near to `mm` as whole blocks allow."""
         # A little under the half, so that 0.8 mm to 2 mm does not hang on a header's rounding.

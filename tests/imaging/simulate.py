@@ -58,7 +58,7 @@ def noisy(scan, share):
 
 
 def moving(scan, mm, seed=0):
-    """The head jerks by about `mm` every few phase-encoding steps, which blurs it and adds ghosts."""
+    """The head jerks by about `mm` every few phase-encoding steps: blur and ghosts."""
     spectrum = fft.fftn(scan.volume.astype(np.float32))
     lines = spectrum.shape[1]
     shifts = (
