@@ -1,4 +1,4 @@
-"""Trim PyInstaller's list of Linux shared libraries. An entry is (name in the app, source, kind)."""
+"""Trim PyInstaller's list of Linux libraries. An entry is (name in the app, source, kind)."""
 
 import os
 import sys

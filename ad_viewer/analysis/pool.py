@@ -157,9 +157,7 @@ def _call(pool: str, request: bytes, timeout: float | None, sharing: int) -> byt
             raise CancelledError
         _, worker = _workers.get(slot, (None, None))
         if not (worker and worker.alive):
-            limit = os.environ.get("OMP_NUM_THREADS", "")
-            share = usable_cores() // sharing
-            worker = Worker(max(1, min(share, int(limit)) if limit.isdigit() else share))
+            worker = Worker(usable_cores() // sharing)
         _workers[slot] = pool, worker
     return worker.call(request, timeout)
 

@@ -12,13 +12,11 @@ DECIMALS = 6
 
 
 def table_columns(manifest: Manifest, records: Sequence[Record]) -> list[str]:
-    first = next((record for record in records if record["members"]), {})
-    members = first.get("members") or [member.name for member in manifest.members]
     measures = sorted({key for record in records for key in record.get("measures", ())})
     return [
         *("scan", "status", "reason", "label"),
         *(f"p_{name}" for name in manifest.classes),
-        *(f"{member}_p_{name}" for member in members for name in manifest.classes),
+        *(f"{member.name}_p_{name}" for member in manifest.members for name in manifest.classes),
         *("true_label", "inconclusive", "exploratory", "quality", "age", "age_used"),
         *(key + ending for key in measures for ending in ("", "_percentile")),
         *("warnings", "fusion", "model", "heatmap", "report"),

@@ -43,11 +43,13 @@ def guarded(function: Callable[..., Any], *arguments: Any) -> Any:
 
 class Worker:
     def __init__(self, threads: int) -> None:
+        if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+            threads = min(threads, int(limit))
         self._process = subprocess.Popen(
             [*self_command(), "--worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(THREAD_LIMITS, str(threads)),
+            env=os.environ | dict.fromkeys(THREAD_LIMITS, str(max(threads, 1))),
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         assert self._process.stdin and self._process.stdout

@@ -10,6 +10,8 @@ from ad_viewer.imaging.dicom_stack import stack_slices
 from ad_viewer.imaging.scan import Scan, UnreadableScanError
 from ad_viewer.imaging.sources import Stamp, is_dicom, stamps
 
+Groups = dict[tuple[int, str], dict[str, Header]]  # series number and UID -> file name -> header
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -55,7 +57,7 @@ def read_dicom(path: Path, number: str | None = None) -> Scan:
 @lru_cache(maxsize=1)  # a folder is listed, then read a series at a time
 def _survey(folder: Path, files: tuple[Stamp, ...]) -> tuple[list[Series], dict[str, str]]:
     """The series among the files, and why each damaged file cannot be read."""
-    groups: dict[tuple[int, str], dict[str, Header]] = defaultdict(dict)
+    groups: Groups = defaultdict(dict)
     damaged = {}
     for name, _size, _modified in files:
         try:
@@ -66,9 +68,19 @@ def _survey(folder: Path, files: tuple[Stamp, ...]) -> tuple[list[Series], dict[
             damaged[name] = str(error) if plain else "its header cannot be parsed"
     found = []
     seen: Counter[int] = Counter()
+    groups = _join_lone_slices(groups)
     for (number, _uid), headers in sorted(groups.items()):
         seen[number] += 1
         label = f"{number}.{seen[number]}" if seen[number] > 1 else str(number)
         source = f"{folder}#{label}" if len(groups) > 1 else str(folder)
         found.append(Series(source, label, next(iter(headers.values())).description, headers))
     return found, damaged
+
+
+def _join_lone_slices(groups: Groups) -> Groups:
+    """Some anonymisers give every file its own series UID. The number still tells the series."""
+    joined: Groups = defaultdict(dict)
+    for (number, uid), headers in groups.items():
+        lone = sum(len(header.slices) for header in headers.values()) == 1
+        joined[number, "" if lone else uid].update(headers)
+    return joined

@@ -13,6 +13,7 @@ from distributed import Client
 
 from ad_viewer.analysis import pool as pools
 from ad_viewer.analysis.pool import PoolError, open_pool
+from ad_viewer.analysis.spreadsheet import write_csv
 from tests.analysis.pool_tasks import misbehave, sign_in_and_hang
 from tests.commands import command, read_rows, run
 from tests.processes import has_ended, wait_until
@@ -67,6 +68,21 @@ def test_a_batch_matches_the_local_one_though_a_worker_is_killed(cluster, scans,
     run_and_kill_a_busy_worker(cluster, *arguments, "--out", tmp_path / "dask")
     run(*arguments, "--out", tmp_path / "local", "--jobs", 2, check=True)
     assert_same_table(*(read_rows(tmp_path / f"{x}/results.csv") for x in ("dask", "local")), 1e-3)
+
+
+def test_a_quick_training_matches_the_local_one_though_a_worker_is_killed(cluster, oasis, tmp_path):
+    rows = read_rows(oasis / "labels.csv")
+    chosen = [[row for row in rows if row["label"] == label][:6] for label in ("CN", "AD")]
+    write_csv(tmp_path / "labels.csv", ["scan", "label", "subject"], [*chosen[0], *chosen[1]])
+    arguments = (
+        *("--train", "--data", oasis, "--labels", tmp_path / "labels.csv", "--recipe", "quick"),
+        *("--set", 'members=[{backbones=["mobilenetv2_100"], stride=8, pretrained=false}]'),
+        *("--set", "folds=3"),
+    )
+    run_and_kill_a_busy_worker(cluster, *arguments, "--out", tmp_path / "dask")
+    run(*arguments, "--out", tmp_path / "local", check=True)
+    tables = (read_rows(tmp_path / f"{x}/predictions.csv") for x in ("dask", "local"))
+    assert_same_table(*tables, 1e-3)
 
 
 def test_bad_items_spare_the_workers_and_a_lost_scheduler_is_an_error(cluster, tmp_path):

@@ -124,6 +124,12 @@ def test_series_that_share_a_number_stay_apart(tmp_path):
     assert {read_scan(source).volume.shape[2] for source in find_scans([tmp_path])} == {3, 4}
 
 
+def test_a_new_series_uid_in_every_file_does_not_split_the_series(tmp_path):
+    for depth in range(4):
+        write_series(tmp_path, [depth], prefix=f"{depth}-")
+    assert list(read_scan(tmp_path).volume[0, 0]) == [100, 110, 120, 130]
+
+
 @pytest.mark.parametrize("name", ["4.dcm", "5.dcm", "7.dcm", "9.dcm"])
 def test_compressed_pixels_are_rescaled_once(scans, tmp_path, name):
     original = scans / "dicom/transfer_syntaxes" / name
