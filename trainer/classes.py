@@ -1,12 +1,11 @@
 """From label values to ordered classes, and whether those are large enough to train on."""
 
 import re
-import shlex
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from trainer.problems import Problem, counted, examples
+from trainer.problems import Problem, counted, examples, set_option
 from trainer.tables import name_key, parse_number, tidy
 
 MAX_CLASSES = 5
@@ -75,11 +74,6 @@ def map_values(
         return spelled[key]
 
     return {value: class_of(key) for key, value in by_key.items()}
-
-
-def set_option(key: str, value: str) -> str:
-    """The words to add to the command, quoted where a shell needs it."""
-    return f"--set {shlex.quote(f'data.{key}={value}')}"
 
 
 def check_class_count(classes: Sequence[str]) -> list[Problem]:

@@ -18,12 +18,11 @@ from trainer.classes import (
     is_normal,
     map_values,
     order_classes,
-    set_option,
     spellings,
     value_key,
 )
 from trainer.matching import id_key, match_ids, short_names, subject_in
-from trainer.problems import Problem, counted, examples
+from trainer.problems import Problem, counted, examples, set_option
 from trainer.tables import (
     Row,
     Table,
@@ -146,8 +145,9 @@ def cohort_of(
         )
         if cohort.usable and not options.classes and not is_normal(cohort.classes[0]):
             cohort.notes.append(
-                f"{cohort.classes[0]} comes first, so it is treated as the normal class. "
-                f"For another order use {set_option('classes', ','.join(cohort.classes[::-1]))}."
+                "No class is named like a normal one (CN, control), so all are treated alike. If "
+                f"one is normal, mark it with {set_option('classes', 'NORMAL,OTHER')} "
+                "--set ordered=true."
             )
     return cohort
 
@@ -355,8 +355,8 @@ def _label_by_folder(sources: Sequence[str], data: Path, options: CohortOptions)
     _assign_classes(cohort, options)
     if not cohort.values or len(cohort.classes) > 2 * MAX_CLASSES:
         remedy = (
-            "Give a table with the columns scan and label (--labels, or labels.csv in the "
-            "folder), or sort the scans into one folder a class."
+            "Give a label table with the columns scan and label, or save one in the folder as "
+            "labels.csv, or sort the scans into one folder a class."
         )
         return Cohort(problems=[Problem(f"{data} has no labels.", remedy, fatal=True)])
     return cohort

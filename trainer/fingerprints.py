@@ -31,7 +31,7 @@ THUMBNAIL = 64
 
 # The first part recognises a person, and is blank unless CORONAL is filled. The second recognises
 # a copy from whatever data there is, which may be little, so it asks for a closer likeness.
-PERSON_BITS, PERSON_CORRELATION = 1024, 0.64
+PERSON_BITS, PERSON_CORRELATION = 1024, 0.62
 COPY_BITS, COPY_CORRELATION = 512, 0.90
 FINGERPRINT_BYTES = (PERSON_BITS + COPY_BITS) // 8
 _FILLED = 0.7
@@ -66,10 +66,12 @@ def same_scan(first: Array, second: Array) -> Array:
     return same
 
 
-def matching_pairs(first: Array, second: Array) -> Iterator[tuple[Array, Array]]:
+def matching_pairs(
+    first: Array, second: Array, person: float = PERSON_CORRELATION
+) -> Iterator[tuple[Array, Array]]:
     """The indices at which `same_scan` is true, a block at a time."""
     split = PERSON_BITS // 8
-    for part, least in ((np.s_[:split], PERSON_CORRELATION), (np.s_[split:], COPY_CORRELATION)):
+    for part, least in ((np.s_[:split], person), (np.s_[split:], COPY_CORRELATION)):
         a, b = (
             np.asarray(prints, np.uint8).reshape(-1, FINGERPRINT_BYTES)[:, part]
             for prints in (first, second)

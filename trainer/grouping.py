@@ -16,6 +16,9 @@ from trainer.problems import counted, examples
 # With the mean picture removed, OASIS's neighbouring slices lie well above this and different
 # people well below: see benchmarks/grouping.py.
 NEIGHBOUR_CORRELATION = 0.72
+# Stricter than the search for a model's training subjects, where a false match only leaves one
+# person unscored. Here it would merge two people, and a large cohort has millions of pairs.
+JOINING_CORRELATION = 0.75
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ def assign_subjects(
     """
     first: dict[str | int, int] = {}
     given = np.array([first.setdefault(e.subject or i, i) for i, e in enumerate(entries)], int)
-    groups = _join(given, matching_pairs(fingerprints, fingerprints))
+    groups = _join(given, matching_pairs(fingerprints, fingerprints, JOINING_CORRELATION))
     notes = []
     nameless = np.array([entry.subject is None for entry in entries])
     if sketches is not None and nameless.any():

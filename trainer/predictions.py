@@ -1,11 +1,9 @@
 """What a run predicted for each scan, always by networks that never saw the scan's subject."""
 
-import csv
-import io
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ad_viewer.files import write_text
+from ad_viewer.analysis.spreadsheet import write_csv
 from ad_viewer.imaging.scan import Array
 
 
@@ -52,10 +50,4 @@ def write_predictions(path: Path, predictions: Predictions) -> None:
             p.scans, p.subjects, p.folds, p.labels, p.probabilities, strict=True
         )
     ]
-    text = io.StringIO()
-    formula = ("=", "+", "-", "@")
-    csv.writer(text).writerows(
-        [f"'{cell}" if str(cell).startswith(formula) else cell for cell in row]
-        for row in [header, *rows]
-    )
-    write_text(path, text.getvalue())
+    write_csv(path, header, (dict(zip(header, row, strict=True)) for row in rows))

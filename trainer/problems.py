@@ -1,5 +1,7 @@
 """What is wrong with a cohort, and what to do about it."""
 
+import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,3 +23,13 @@ def examples(items: Sequence[str], limit: int = 8, separator: str = ", ") -> str
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def set_option(key: str, value: str) -> str:
+    """The words to add to the command, quoted where a shell needs it."""
+    return f"--set {shlex.quote(f'data.{key}={value}')}"
+
+
+def without_options(text: str) -> str:
+    """A remedy for someone who has controls for it, and no command line."""
+    return re.sub(r" with( --set ('\S[^']*'|\S*[^\s.,;]))+", "", text)

@@ -1,0 +1,115 @@
+"""Small pieces that the training windows share."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QFrame,
+    QHBoxLayout,
+    QLayout,
+    QMessageBox,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ad_viewer.gui.widgets import button, plain_label
+
+
+class Page(QWidget):
+    """A step of the wizard."""
+
+    changed = Signal()
+    title = ""
+    intro = ""
+
+    @property
+    def complete(self) -> bool:
+        return True
+
+    def enter(self) -> None:
+        """Catch up with the pages before it."""
+
+
+def row_of(*widgets: QWidget) -> QHBoxLayout:
+    """Side by side, pushed to the left."""
+    row = QHBoxLayout()
+    for widget in widgets:
+        row.addWidget(widget)
+    row.addStretch()
+    return row
+
+
+def empty(layout: QLayout) -> None:
+    while (item := layout.takeAt(0)) is not None:
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+
+
+def scrolling(content: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setWidget(content)
+    return area
+
+
+def notice(
+    text: str, role: str, detail: str = "", action: tuple[str, Callable[[], object]] | None = None
+) -> QFrame:
+    """A card with a sentence, what to do about it, and perhaps a button that does it."""
+    card = QFrame()
+    card.setProperty("role", "card")
+    words = QVBoxLayout()
+    words.setSpacing(2)
+    for line, style in ((text, role), (detail, "muted")):
+        if line:
+            label = plain_label(line, style)
+            label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            label.setMinimumWidth(1)  # a long path must not widen the window
+            words.addWidget(label)
+    row = QHBoxLayout(card)
+    row.addLayout(words, 1)
+    if action:
+        row.addWidget(button(action[0].replace("&", "&&"), action[1]))
+    return card
+
+
+class Notices(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 0, 0, 0)
+
+    def show_all(self, notices: Sequence[QWidget]) -> None:
+        empty(self._column)
+        for card in notices:
+            self._column.addWidget(card)
+        self._column.addStretch()
+
+
+def question(parent: QWidget, text: str) -> QMessageBox:
+    box = QMessageBox(QMessageBox.Icon.Question, "AD Viewer", "", parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(text)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.finished.connect(box.deleteLater)
+    return box
+
+
+def confirm(parent: QWidget, text: str, verb: str, then: Callable[[], object]) -> None:
+    box = question(parent, text)
+    box.addButton(verb, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(lambda: then())
+    box.open()
+
+
+def ask_to_save(parent: QWidget, title: str, name: str, chosen: Callable[[str], object]) -> None:
+    suffix = name.rpartition(".")[2]
+    dialog = QFileDialog(parent, title, "", f"*.{suffix}")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suffix)
+    dialog.selectFile(name)
+    dialog.fileSelected.connect(chosen)
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.open()
