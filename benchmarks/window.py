@@ -1,6 +1,6 @@
 """How fast and how small the window is. Prints one JSON object.
 
-    xvfb-run -a -s "-screen 0 1366x768x24" python benchmarks/window.py [SCAN] [--scans 100]
+    xvfb-run -a -s "-screen 0 1366x768x24 -noreset" python benchmarks/window.py [SCAN] [--scans 100]
 
 Times include painting. Run it on a quiet machine.
 """

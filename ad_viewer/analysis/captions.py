@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ad_viewer.models.norms import Standing
 
 GRADES = {"A": "good", "B": "check it yourself", "C": "refused"}
+SEEN_NOTE = "The model saw only the outlined area; the rest was not examined."
 BANDS_NOTE = "Bands: percentiles 5, 25, 50, 75 and 95 of the normal group. Higher is more atrophy."
 
 
@@ -31,7 +32,10 @@ def agreement(result: "Result") -> str:
     total = sum(votes.values())
     if len(votes) > 1:
         return "The members disagree: " + ", ".join(f"{n} for {c}" for c, n in votes.items()) + "."
-    return f"All {total} members say {next(iter(votes))}." if total > 1 else ""
+    everyone = {1: "The one member says", 2: "Both members say"}.get(
+        total, f"All {total} members say"
+    )
+    return f"{everyone} {next(iter(votes))}."
 
 
 def slices_used(result: "Result") -> str:
@@ -61,6 +65,17 @@ def standing_text(standing: "Standing") -> str:
     gap = "" if standing.unit.startswith("%") else " "
     text = f"{side} {standing.value:.{1 if standing.value < 100 else 0}f}{gap}{standing.unit}"
     return text if standing.percentile is None else f"{text}, percentile {standing.percentile:.0f}"
+
+
+def anatomy_summary(result: "Result") -> str:
+    """The percentiles in a line a measure, or why there are none."""
+    lines = []
+    for title, standings in by_measure(result).items():
+        if standings[0].percentile is None:
+            return standings[0].note
+        found = (f"{one.side} {one.percentile:.0f}".replace("both ", "") for one in standings)
+        lines.append(f"{title}: {', '.join(found)}")
+    return "\n".join([*lines, "Percentiles for age; higher is more atrophy."] if lines else [])
 
 
 def reference_text(standing: "Standing") -> str:

@@ -4,24 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from ad_viewer.analysis.heatmap import Heatmap
 from ad_viewer.analysis.result import Result
 from ad_viewer.analysis.sections import Space
+from ad_viewer.analysis.wording import percent
 from ad_viewer.imaging.atlas import REGIONS, region_indices
 from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.views import Level
 from ad_viewer.imaging.volume import transform
 
-REGIONS_NOTE = "Mean heat in each region; 1× is the mean of all that the model saw."  # noqa: RUF001
+REGIONS_NOTE = "1× is the mean heat of the area seen; Area is a region's share of it."  # noqa: RUF001
 _LEAST_SHARE = 0.002  # of the area seen: the mean of a sliver is noise
 _MOST_POINTS = 100_000  # more would not change a mean
+_PATCH_SIGMA = 5  # voxels
 _MIDLINE = {"Third ventricle", "Fourth ventricle", "Brainstem"}
 
 
 @dataclass(frozen=True, eq=False)
 class RegionHeat:
     name: str
+    share: float  # of the area seen
     heat: dict[str, float]  # side -> mean heat, as a multiple of the mean of the area seen
     spots: dict[str, Array]  # side -> its hottest point, in the scan's world
 
@@ -52,37 +56,55 @@ def region_heats(result: Result, heatmap: Heatmap) -> list[RegionHeat]:
     groups = region_indices(points) * len(names) + ((points[:, 0] >= 0) & result.sides_known)
     overall = float(heat.mean()) or 1.0
     found: dict[int, RegionHeat] = {}
+    shares = np.bincount(groups // len(names)) / len(seen)
     for group in np.flatnonzero(np.bincount(groups) >= _LEAST_SHARE * len(seen)):
         index, side = divmod(int(group), len(names))
         if index in REGIONS:
             inside = np.flatnonzero(groups == group)
-            region = found.setdefault(index, RegionHeat(REGIONS[index], {}, {}))
+            region = found.setdefault(index, RegionHeat(REGIONS[index], shares[index], {}, {}))
             region.heat[names[side]] = float(heat[inside].mean()) / overall
             hottest = voxels[inside[heat[inside].argmax()]]
             region.spots[names[side]] = transform(heatmap.affine, hottest)
     return sorted(found.values(), key=lambda region: -max(region.heat.values()))
 
 
+def region_headings(result: Result) -> list[str]:
+    return ["Region", *sides(result), "Area"]
+
+
 def region_row(region: RegionHeat, result: Result) -> list[str]:
     heats = (region.heat.get(side) for side in sides(result))
-    return [region.name, *("not seen" if heat is None else f"{heat:.1f}×" for heat in heats)]  # noqa: RUF001
+    cells = ["not seen" if heat is None else f"{heat:.1f}×" for heat in heats]  # noqa: RUF001
+    return [region.name, *cells, percent(region.share)]
+
+
+def _level_heat(space: Space, heatmap: Heatmap, level: Level) -> Array:
+    """The heatmap's plane at a level of the aligned `space`: they share their axes."""
+    place = level.index - _corner(space, heatmap)[level.axis]
+    return np.moveaxis(heatmap.values, level.axis, 0)[place]
+
+
+def _corner(space: Space, heatmap: Heatmap) -> Array:
+    return space.nearest_voxel(heatmap.affine[:3, 3])
 
 
 def hottest_spot(space: Space, heatmap: Heatmap, levels: Sequence[Level]) -> tuple[Level, Array]:
-    """The hottest voxel of the aligned `space`, and the level it lies on."""
-    peak = np.unravel_index(np.nanargmax(heatmap.values), heatmap.values.shape)
-    if not heatmap.has_evidence:
-        middle = levels[len(levels) // 2]
-        return middle, space.slice_centre(middle.plane, middle.index)
-    voxel = space.nearest_voxel(transform(heatmap.affine, np.array(peak)))
-    return min(levels, key=lambda level: abs(level.index - voxel[level.axis])), voxel
+    """The hottest level, and the voxel of the aligned `space` amid its hottest patch."""
+    (level,) = key_levels(space, heatmap, levels, 1)
+    heat = np.nan_to_num(_level_heat(space, heatmap, level), nan=-0.01)
+    # Smoothed, or a lone voxel on the edge of the area seen would often win.
+    smooth = ndimage.gaussian_filter(heat, _PATCH_SIGMA, mode="constant", cval=-0.01)
+    peak = np.insert(np.unravel_index(smooth.argmax(), heat.shape), level.axis, 0)
+    voxel = _corner(space, heatmap) + peak
+    voxel[level.axis] = level.index
+    return level, voxel
 
 
 def key_levels(space: Space, heatmap: Heatmap, levels: Sequence[Level], count: int) -> list[Level]:
     """The hottest level of each of `count` runs, so that they are not all neighbours."""
 
     def total(level: Level) -> float:
-        return float(np.nansum(heatmap.sample(space.overlay_grid(level.plane, level.index))))
+        return float(np.nansum(_level_heat(space, heatmap, level)))
 
     runs = np.array_split(np.arange(len(levels)), min(count, len(levels)))
     return [max((levels[place] for place in run), key=total) for run in runs]

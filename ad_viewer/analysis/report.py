@@ -7,7 +7,13 @@ from pathlib import Path
 from ad_viewer import __version__
 from ad_viewer.analysis import captions, wording
 from ad_viewer.analysis.heatmap import Heatmap
-from ad_viewer.analysis.regions import REGIONS_NOTE, key_levels, region_heats, region_row, sides
+from ad_viewer.analysis.regions import (
+    REGIONS_NOTE,
+    key_levels,
+    region_headings,
+    region_heats,
+    region_row,
+)
 from ad_viewer.analysis.report_figures import (
     draw_colour_bar,
     draw_percentiles,
@@ -88,15 +94,14 @@ def _write_scored(page: Page, result: Result, scan: Scan) -> None:
         page.y += 0.7
         draw_colour_bar(page.axes(MARGIN + 8, 25, 2))
         page.y -= 0.7
-        note = "The model saw only the outlined area. No colour outside it means not examined."
-        page.write(note, 7, GREY, right=True)
+        page.write(captions.SEEN_NOTE, 7, GREY, right=True)
     else:
         page.write(f"No evidence for {result.label} in the outlined area.", colour=CAUTION)
 
     top = page.y
     _write_regions(page, result, heatmap)
     bottom, page.y = page.y, top
-    _write_quality(page, result, _RIGHT - 22, _HALF + 22)
+    _write_quality(page, result, _RIGHT - 10, _HALF + 10)
     page.y = max(page.y, bottom)
     _write_anatomy(page, result)
 
@@ -161,11 +166,17 @@ def _draw_slices(
 
 
 def _write_regions(page: Page, result: Result, heatmap: Heatmap) -> None:
-    regions, width = region_heats(result, heatmap), _HALF - 22
+    regions, width = region_heats(result, heatmap), _HALF - 10
     if regions:
         page.heading("Hottest regions (approximate)", width=width)
         rows = [region_row(region, result) for region in regions[:_MOST_REGIONS]]
-        _write_table(page, [["", *sides(result)], *rows], MARGIN, width, 28 / len(sides(result)))
+        _write_table(
+            page,
+            [region_headings(result), *rows],
+            MARGIN,
+            width,
+            12.5 if result.sides_known else 17,
+        )
         page.write(REGIONS_NOTE, 7, GREY, width=width)
 
 
@@ -175,7 +186,7 @@ def _write_quality(page: Page, result: Result, x: float, width: float) -> None:
         for check in quality.checks:
             colour = INK if check.grade == "A" else CAUTION
             page.write(check.grade, 7.5, colour, bold=True, x=x, advance=False)
-            page.write(check.note, 7.5, colour, x=x + 4, width=width - 4)
+            page.write(f"{check.name}. {check.note}", 7.5, colour, x=x + 4, width=width - 4)
             page.y += 0.2
 
 

@@ -44,7 +44,7 @@ def draw_slice(axes: Axes, space: Space, plane: Plane, index: int, heatmap: Heat
         for line in outlines(np.isfinite(heat)):
             axes.plot(*(line * size).T, color=SEEN_OUTLINE, linewidth=0.4)
     across, up = np.array(size) / 2
-    half = max(across, up) * 1.06
+    half = max(across, up) * 1.1
     sign = -1 if is_mirrored(space.scan, plane) else 1
     axes.set(xlim=(across - sign * half, across + sign * half), ylim=(up - half, up + half))
     axes.set(facecolor="black", xticks=[], yticks=[])

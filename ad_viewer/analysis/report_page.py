@@ -1,5 +1,6 @@
 """An A4 page that is filled from the top down, in millimetres."""
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -91,4 +92,4 @@ class Page:
             text.set_fontsize(float(text.get_fontsize()) * scale)
         for line in self.figure.artists:
             if isinstance(line, Line2D):
-                line.set_ydata([1 - (1 - y) * scale for _, y in line.get_path().vertices])
+                line.set_ydata(1 - (1 - np.asarray(line.get_ydata(), float)) * scale)

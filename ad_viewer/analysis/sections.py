@@ -14,7 +14,7 @@ from ad_viewer.imaging.scan import PLANES, Array, Grid, Plane, Scan
 if TYPE_CHECKING:
     from ad_viewer.analysis.result import Result
 
-HEAT_OPACITY = 0.65
+HEAT_OPACITY = 0.6
 HEAT_THRESHOLD = 0.2
 
 # Purple through orange to yellow: lightness rises steadily, so the order survives colour blindness.
@@ -37,6 +37,7 @@ def plane_axes(plane: Plane) -> tuple[int, int, int]:
 
 
 def transformed(affine: Array, points: Array) -> Array:
+    """As `imaging.volume.transform`, whose module would bring SciPy into the window's launch."""
     return points @ affine[:3, :3].T + affine[:3, 3]
 
 
@@ -102,7 +103,7 @@ class Space:
             return f"{index + 1} / {self.count(plane)}"
         axis = PLANES.index(plane)
         mm = transformed(self.mni_grid.affine, self.slice_centre(plane, index))[axis]
-        return f"{'xyz'[axis]} = {round(mm)} mm"
+        return f"{'xyz'[axis]} = {mm:z.1f} mm"
 
     def section(self, plane: Plane, index: int, frame: int = 0) -> Array:
         """Intensities, or (across, up, 3) bytes for a colour image as acquired."""
@@ -116,13 +117,18 @@ class Space:
         grid = self._plane_grid(plane, index, self.grid.shape[across], self.grid.shape[up])
         to_scan = np.linalg.inv(self.scan.affine) @ grid.affine
         return ndimage.affine_transform(
-            volume, to_scan, output_shape=grid.shape, output=np.float32, order=1
+            volume,
+            to_scan,
+            output_shape=grid.shape,
+            output=np.float32,
+            order=1,
+            mode="grid-constant",
         )[..., 0]
 
     def overlay_grid(self, plane: Plane, index: int) -> Grid:
         """About a sample a millimetre over the same rectangle as the section."""
         across, up, _ = plane_axes(plane)
-        samples = self.grid.shape * np.where(self.spacing < 1, self.spacing, self.spacing.round())
+        samples = np.where(self.spacing < 1, self.spacing, self.spacing.round()) * self.grid.shape
         samples = samples.round().clip(2, _OVERLAY_SAMPLES).astype(int).tolist()
         return self._plane_grid(plane, index, samples[across], samples[up])
 

@@ -39,9 +39,8 @@ class AnalysisState(QObject):
     def scored(self) -> "Result | None":
         return self.result if self.result and self.result.status == "scored" else None
 
-    def analyse(self, model: Path, source: str | None) -> None:
+    def analyse(self, model: Path, source: str | None, same_scan: bool = False) -> None:
         """Drop all that is known of the last scan. Without a source, the worker only warms up."""
-        same_scan = self._request is not None and self._request.source == source
         self._choices = {k: v for k, v in self._choices.items() if same_scan and k == "age"}
         self._request = Open(model, source)
         self.selection = ()

@@ -3,7 +3,7 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from ad_viewer.analysis import captions
 from ad_viewer.analysis.palette import THIS_SCAN
@@ -25,6 +25,7 @@ class PercentileChart(QWidget):
         self.plot = still_plot()
         self.plot.setMinimumHeight(120)
         self.plot.setMaximumHeight(230)
+        self.plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.plot.getAxis("left").setWidth(30)
         self.caption = plain_label()
         self.caption.setAlignment(Qt.AlignmentFlag.AlignHCenter)
@@ -39,7 +40,7 @@ class PercentileChart(QWidget):
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
-        column.addWidget(self.plot)
+        column.addWidget(self.plot, 1)
         column.addWidget(self.caption)
 
     def show_standing(self, standing: Standing, age: float | None, top: float) -> None:

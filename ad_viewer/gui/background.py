@@ -30,7 +30,7 @@ class Background(QObject):
     ) -> None:
         future = self._thread.submit(call)
         self._awaited[future] = done, failed
-        future.add_done_callback(self._finished.emit)
+        future.add_done_callback(self._announce)
 
     def forget(self) -> None:
         """Drop the calls that wait, and the outcome of the one that runs."""
@@ -38,10 +38,21 @@ class Background(QObject):
         for future in awaited:
             future.cancel()
 
+    def abandon(self) -> None:
+        """As `forget`, and later calls do not wait for the one that runs."""
+        if self.busy:
+            self.forget()
+            self._thread.shutdown(wait=False)
+            self._thread = ThreadPoolExecutor(1)
+
     def close(self) -> None:
         """Let the calls finish, so that no file is left half written."""
         self._awaited = {}
         self._thread.shutdown()
+
+    def _announce(self, future: Future[Any]) -> None:
+        if future in self._awaited:  # an abandoned call can outlive this object
+            self._finished.emit(future)
 
     def _deliver(self, future: Future[Any]) -> None:
         if future not in self._awaited:

@@ -47,7 +47,8 @@ class FeatureBrowser(Panel):
         self.member, self.level = QComboBox(), QComboBox()
         self.member.activated.connect(self.refresh)
         self.level.activated.connect(self._go_to_level)
-        self.layer = QSlider(Qt.Orientation.Horizontal, pageStep=1)
+        self.layer = QSlider(Qt.Orientation.Horizontal)
+        self.layer.setPageStep(1)
         self.layer.setAccessibleName("Layer")
         self.layer.valueChanged.connect(self._draw)
         self.caption = plain_label(role="muted")
@@ -115,8 +116,8 @@ class FeatureBrowser(Panel):
         self._box.autoRange(padding=0)
         count, height, width = maps.shape
         self.caption.setText(
-            f"Layer {self.layer.value() + 1} of {len(self.layers)} ({name}): {count} channels of "
-            f"{width} x {height}, most varied first, each on its own scale. Wheel to zoom."
+            f"{name}, on this level's first crop: {count} channels of {width} x {height}, "
+            "most varied first, each on its own scale. Wheel to zoom."
         )
 
     def _name_channel(self, position: QPointF) -> None:

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QTextDocument
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTextEdit, QVBoxLayout, QWidget
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
 
 from ad_viewer import __version__
 from ad_viewer.analysis import wording
 from ad_viewer.gui.commands import COMMANDS, GESTURES
 from ad_viewer.gui.table import Table
-from ad_viewer.gui.widgets import plain_label, show_error
+from ad_viewer.gui.widgets import plain_label
 
 
 def _open(parent: QWidget, title: str, size: tuple[int, int], *content: QWidget) -> None:
@@ -42,16 +42,10 @@ def show_shortcuts(parent: QWidget) -> None:
 
 
 def show_model_card(parent: QWidget, model: Path) -> None:
-    from ad_viewer.models.manifest import MODEL_CARD
+    from ad_viewer.gui.model_card import ModelCard
 
-    try:
-        text = (model / MODEL_CARD).read_text(encoding="utf-8", errors="replace")
-    except OSError as error:
-        show_error(parent, "Model card", f"{MODEL_CARD} cannot be read: {error.strerror}.")
-        return
-    page = QTextEdit(readOnly=True)
-    feature = QTextDocument.MarkdownFeature
-    page.document().setMarkdown(text, feature.MarkdownDialectGitHub | feature.MarkdownNoHTML)
+    page = ModelCard()
+    page.show_bundle(model)
     _open(parent, "Model card", (820, 640), page)
 
 

@@ -7,6 +7,7 @@ from PySide6.QtCore import QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QHBoxLayout, QSlider, QWidget
 
+from ad_viewer.analysis.captions import SEEN_NOTE
 from ad_viewer.analysis.palette import SEEN_OUTLINE
 from ad_viewer.analysis.sections import HEAT_COLOURS
 from ad_viewer.gui import theme
@@ -109,17 +110,17 @@ class Legend(QWidget):
             if self.empty_note:
                 write(self.empty_note, theme.WARNING)
             else:
-                write("Evidence: none")
+                write(f"Evidence for {self._overlay.class_name}: none")
                 bar = swatch(150)
                 colours = QImage(HEAT_COLOURS.data, 256, 1, QImage.Format.Format_RGB888)
                 painter.drawImage(bar, colours)
                 bar.setWidth(bar.width() * self._overlay.threshold)
                 painter.fillRect(bar, QColor(theme.CONTROL))
-                write("strongest")
+                write("strong")
             swatch(10)
             painter.setPen(QColor(SEEN_OUTLINE))
             painter.drawRect(swatch(16))
-            write("Seen by the model. No colour outside it means not examined.")
+            write(SEEN_NOTE)
 
 
 class HeatBar(QWidget):

@@ -14,7 +14,7 @@ class Images(QWidget):
         super().__init__()
         self._session = session
         self.planes = Planes(session)
-        self.lightbox = Deferred(lambda: Lightbox(session))
+        self.lightbox = Deferred(self._build_lightbox)
         self.features = Deferred(self._build_features)
         self.stack = QStackedWidget()
         for page in (self.planes, self.lightbox, self.features):
@@ -30,6 +30,11 @@ class Images(QWidget):
         session.view.options_changed.connect(self._arrange)
         session.analysis.changed.connect(self._arrange)
         self._arrange()
+
+    def _build_lightbox(self) -> QWidget:
+        lightbox = Lightbox(self._session)
+        lightbox.tiles.addActions(self.planes.actions())  # the keys that move through slices
+        return lightbox
 
     def _build_features(self) -> QWidget:
         from ad_viewer.gui.features import FeatureBrowser
@@ -52,7 +57,10 @@ class Images(QWidget):
     def focus(self) -> None:
         """Hand the keys to the images."""
         page = self.stack.currentWidget()
-        (self.planes.views[self._session.view.plane] if page is self.planes else page).setFocus()
+        if page is self.planes:
+            page = self.planes.views[self._session.view.plane]
+        if page:
+            page.setFocus()
 
     def zoom(self, factor: float) -> None:
         self.planes.views[self._session.view.plane].zoom_by(factor)

@@ -3,16 +3,16 @@
 from functools import lru_cache
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 
 from ad_viewer.analysis.palette import SEEN_OUTLINE
 from ad_viewer.analysis.sections import Space, heat_colours, is_mirrored, outlines, to_grey
-from ad_viewer.gui import theme
 from ad_viewer.gui.overlay_state import OverlayState
 from ad_viewer.gui.view_state import ViewState
 from ad_viewer.imaging.scan import Array, Grid, Plane
 
+_TEMPLATE_OUTLINE = "#2bff88"
 _KEPT = 64  # a screenful of the lightbox
 _WHOLE = QRectF(0, 0, 1, 1)
 _FORMATS = {
@@ -24,7 +24,8 @@ _FORMATS = {
 
 def _image(section: Array) -> QImage:
     rows = np.ascontiguousarray(section.swapaxes(0, 1))
-    image = QImage(rows.data, *section.shape[:2], rows.strides[0], _FORMATS[rows.shape[2:]])
+    height, width = rows.shape[:2]
+    image = QImage(rows.data, width, height, rows.strides[0], _FORMATS[rows.shape[2:]])
     # The conversion copies the pixels, into the form that Qt scales fastest.
     return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
 
@@ -73,13 +74,16 @@ class Layers:
             painter.setOpacity(0.85)
             self._stroke(painter, heat[1], SEEN_OUTLINE)
         if overlay.template:
-            self._stroke(painter, self._template(space, plane, index), theme.GOOD)
+            painter.setOpacity(1)
+            self._stroke(painter, self._template(space, plane, index), _TEMPLATE_OUTLINE)
         painter.restore()
 
     @staticmethod
     def _stroke(painter: QPainter, lines: list[QPolygonF], colour: str) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(QColor(colour), 0, Qt.PenStyle.SolidLine))
+        pen = QPen(QColor(colour), painter.device().devicePixelRatioF())
+        pen.setCosmetic(True)
+        painter.setPen(pen)
         for line in lines:
             painter.drawPolyline(line)
 

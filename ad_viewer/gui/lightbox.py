@@ -4,7 +4,7 @@ import math
 import time
 
 from PySide6.QtCore import QPoint, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -44,11 +44,11 @@ class Tiles(QWidget):
         return self._cell(self.indices.index(index))
 
     def _cell(self, place: int) -> QRect:
-        columns = max(self.width() // _TILE, 1)
-        columns = min(columns, max(4, math.ceil(math.sqrt(len(self.indices)))))
-        width = self.width() // columns
-        row, column = divmod(place, columns)
-        return QRect(column * width, row * int(width * 0.82), width, int(width * 0.82))
+        # A few slices are drawn larger, to fill a view that is wider than it is tall.
+        columns = min(max(self.width() // _TILE, 1), math.ceil(math.sqrt(1.4 * len(self.indices))))
+        width = self.width() // max(columns, 2)
+        row, column = divmod(place, max(columns, 2))
+        return QRect(column * width, row * int(width * 0.83), width, int(width * 0.83))
 
     def _index_at(self, point: QPoint) -> int | None:
         hits = (i for place, i in enumerate(self.indices) if self._cell(place).contains(point))
@@ -86,17 +86,22 @@ class Tiles(QWidget):
         self, painter: QPainter, space: Space, index: int, cell: QRectF, selected: bool | None
     ) -> None:
         view, layers, box = self._view, self._session.layers, cell.adjusted(3, 3, -3, -3)
+        footer = QRectF(box)
+        box.setBottom(box.bottom() - self.fontMetrics().height() - 4)
+        footer.setTop(box.bottom())
         painter.setTransform(layers.fit(space, view.plane, box))
         layers.paint(painter, space, view.plane, index)
         painter.resetTransform()
+        painter.fillRect(footer, QColor(theme.SELECTED if selected else theme.PANEL))
+        current = index == view.index(view.plane)
+        painter.setPen(QColor(theme.TEXT if current else theme.BORDER))
+        painter.drawRect(box.united(footer))
+        footer.adjust(6, 2, -6, 0)
+        draw_text(painter, footer, _Align.AlignLeft, space.position(view.plane, index), theme.TEXT)
         if selected is not None:
-            painter.setPen(QPen(QColor(theme.ACCENT if selected else theme.BORDER), 2))
-            painter.drawRect(box)
-        box.adjust(6, 3, -6, -3)
-        colour = theme.TEXT if index == view.index(view.plane) else theme.MUTED
-        draw_text(painter, box, _Align.AlignLeft, space.position(view.plane, index), colour)
-        if selected:
-            draw_text(painter, box, _Align.AlignRight, "✓", theme.ACCENT)
+            state = "✓ Scored" if selected else "Not selected"
+            draw_text(painter, footer, _Align.AlignRight, state, theme.TEXT)
+        box.adjust(6, 0, -6, 0)
         colour = theme.MUTED if space.scan.sides_known else theme.WARNING
         letters = edge_letters(space.scan, view.plane, view.radiological)
         for edge, letter in zip((_Align.AlignLeft, _Align.AlignRight), letters[:2], strict=True):
@@ -110,7 +115,8 @@ class Lightbox(QWidget):
         self.plane = QComboBox()
         self.plane.addItems([plane.capitalize() for plane in PLANES])
         self.plane.activated.connect(lambda row: view.set_options(plane=PLANES[row]))
-        self.model_only = QCheckBox("Only the model's levels", checked=True)
+        self.model_only = QCheckBox("Only the model's levels")
+        self.model_only.setChecked(True)
         self.model_only.toggled.connect(self._refresh)
         self._hint = plain_label("Click a slice to add it to the selection or take it out", "muted")
         self.tiles = Tiles(session)

@@ -2,7 +2,7 @@
 
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
@@ -62,7 +62,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self._pages)
         self.status = StatusBar(self.session)
         self.setStatusBar(self.status)
-        self.commands = Actions(self, self.session, self.images.stack, self._handlers())
+        self.commands = Actions(self, self.session, self.images.planes, self._handlers())
         self.recent_menu = QMenu("Open recent", self)
         self.recent_menu.aboutToShow.connect(
             partial(self._recent.fill, self.recent_menu, self.open_scan)
@@ -184,8 +184,10 @@ class MainWindow(QMainWindow):
         settings = open_settings()
         self.resize(self.screen().availableSize().boundedTo(QSize(1500, 900)))
         self._splitter.setSizes([1000, 380])
-        self.restoreGeometry(settings.value("window/geometry", QByteArray()))
-        self._splitter.restoreState(settings.value("window/splitter", QByteArray()))
+        self.restoreGeometry(cast(QByteArray, settings.value("window/geometry", QByteArray())))
+        self._splitter.restoreState(
+            cast(QByteArray, settings.value("window/splitter", QByteArray()))
+        )
         layout = settings.value("view/layout")
         self.session.view.set_options(
             layout=layout if layout in ("single", "lightbox") else "planes",

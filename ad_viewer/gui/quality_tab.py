@@ -1,11 +1,11 @@
 """The checks behind the quality grade, and the alignment check."""
 
-from PySide6.QtWidgets import QCheckBox, QLabel, QVBoxLayout
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QVBoxLayout
 
 from ad_viewer.analysis.captions import GRADES
 from ad_viewer.gui.panel import Panel
 from ad_viewer.gui.session import Session
-from ad_viewer.gui.widgets import plain_label, set_role
+from ad_viewer.gui.widgets import plain_label
 
 GRADE_ROLES = {"A": "good", "B": "warning", "C": "error"}
 _HOW = "The green line should follow the brain's surface. Atrophy widens the ventricles past it."
@@ -14,13 +14,14 @@ _HOW = "The green line should follow the brain's surface. Atrophy widens the ven
 class QualityTab(Panel):
     def __init__(self, session: Session) -> None:
         overlay = session.overlay
-        super().__init__(session.analysis.changed, overlay.style_changed)
+        super().__init__(session.analysis.changed)
         self._session = session
         self.grade = plain_label(role="headline")
-        self.checks: list[QLabel] = []
-        self._rows = QVBoxLayout()
+        self._rows = QFormLayout(horizontalSpacing=12)
         self.outline = QCheckBox("Show the template's outline")
         self.outline.clicked.connect(lambda checked: overlay.set_style(template=checked))
+        self.outline.setChecked(overlay.template)
+        overlay.style_changed.connect(lambda: self.outline.setChecked(overlay.template))
         column = QVBoxLayout(self)
         column.addWidget(self.grade)
         column.addLayout(self._rows)
@@ -36,13 +37,9 @@ class QualityTab(Panel):
             return
         grade, checks = result.quality.grade, result.quality.checks
         self.grade.setText(f"Grade {grade}: {GRADES[grade]}")
-        while len(self.checks) < len(checks):
-            self.checks.append(plain_label())
-            self._rows.addWidget(self.checks[-1])
-        for row, label in enumerate(self.checks):
-            label.setVisible(row < len(checks))
-        for label, check in zip(self.checks, checks, strict=False):
-            label.setText(f"{check.grade}   {check.note}")
-            set_role(label, "" if check.grade == "A" else GRADE_ROLES[check.grade])
+        while self._rows.rowCount():
+            self._rows.removeRow(0)
+        for check in checks:
+            name = plain_label(f"{check.grade}  {check.name}", GRADE_ROLES[check.grade], wrap=False)
+            self._rows.addRow(name, plain_label(check.note))
         self.outline.setEnabled(self._session.view.aligned is not None)
-        self.outline.setChecked(self._session.overlay.template)

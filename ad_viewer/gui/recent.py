@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from PySide6.QtWidgets import QMenu
 
@@ -20,7 +21,7 @@ def menu_text(source: str) -> str:
 
 class Recent:
     def __init__(self) -> None:
-        self.sources: list[str] = open_settings().value(_KEY, [], list)
+        self.sources = cast(list[str], open_settings().value(_KEY, [], list))
 
     def add(self, source: str) -> None:
         source = str(Path(source).absolute())

@@ -2,7 +2,13 @@
 
 from PySide6.QtWidgets import QVBoxLayout
 
-from ad_viewer.analysis.regions import REGIONS_NOTE, RegionHeat, region_heats, region_row, sides
+from ad_viewer.analysis.regions import (
+    REGIONS_NOTE,
+    RegionHeat,
+    region_headings,
+    region_heats,
+    region_row,
+)
 from ad_viewer.gui.panel import Panel
 from ad_viewer.gui.session import Session
 from ad_viewer.gui.table import Table
@@ -34,15 +40,14 @@ class RegionsTab(Panel):
             f"{lead} for {overlay.class_name}, from {overlay.member or 'all networks'}"
         )
         self.regions = region_heats(result, overlay.heatmap)
-        self.table.set_headings(("Region", *sides(result)))
+        self.table.set_headings(region_headings(result))
         self.table.set_rows([region_row(region, result) for region in self.regions])
 
     def _jump(self, row: int, column: int) -> None:
         result, view, region = self._session.analysis.scored, self._session.view, self.regions[row]
         if result and view.aligned:
-            side = sides(result)[column - 1] if column else ""
-            spot = region.spots[
-                side if side in region.spots else max(region.heat, key=region.heat.__getitem__)
-            ]
+            side = region_headings(result)[column]
+            if side not in region.spots:
+                side = max(region.heat, key=region.heat.__getitem__)
             view.set_aligned(True)
-            view.move_to(view.aligned.to_voxel(spot))
+            view.move_to(view.aligned.to_voxel(region.spots[side]))

@@ -24,6 +24,8 @@ class ResultTab(Panel):
         self.slices = plain_label(role="muted")
         self.reset = button("Back to the default slices", analysis.select_default)
         self.limits, self.accuracy = plain_label(), plain_label(role="muted")
+        self.anatomy = plain_label()
+        self._anatomy_heading = plain_label("Anatomy", "heading")
         self.model = plain_label(role="small")
 
         rule = QHBoxLayout()
@@ -39,6 +41,9 @@ class ResultTab(Panel):
         scores.addLayout(rule)
         for widget in (self.members, self.agreement, self.slices):
             scores.addWidget(widget)
+        scores.addSpacing(6)
+        scores.addWidget(self._anatomy_heading)
+        scores.addWidget(self.anatomy)
         column = QVBoxLayout(self)
         column.setSpacing(8)
         for part in (
@@ -71,7 +76,9 @@ class ResultTab(Panel):
             rules[manifest.default_fusion] += " (default)"
             fill_combo(self.fusion, rules, result.fusion)
             self.members.set_members(result.members)
-            show_text(self.agreement, captions.agreement(result))
+            self.agreement.setText(captions.agreement(result))
+            show_text(self.anatomy, captions.anatomy_summary(result))
+            self._anatomy_heading.setVisible(bool(result.standings))
             self.slices.setText(captions.slices_used(result))
             self.limits.setText(" ".join(wording.limits(manifest)))
             self.accuracy.setText(wording.accuracy(manifest))

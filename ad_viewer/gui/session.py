@@ -1,6 +1,7 @@
 """One open scan: ties the view, the analysis and the overlay together. It holds no widget."""
 
 from collections.abc import Callable
+from os.path import isdir  # unlike Path.is_dir, it never raises
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,7 @@ class Session(QObject):
         self.layers = Layers(self.view, self.overlay)
         self._reader = Background(self)
         self.analysis.changed.connect(self._follow_result)
+        self.view.cursor_moved.connect(self.analysis.dismiss_notice)  # it was about that slice
 
     @property
     def reading(self) -> bool:
@@ -43,17 +45,19 @@ class Session(QObject):
         """The window and the worker each read the file, so neither waits for the other."""
         self._clear(source, "")
         self._reader.run(lambda: read_or_list(source), self._show_read, self._show_unreadable)
-        self.analysis.analyse(self.model, None if Path(source).is_dir() else source)
+        self.analysis.analyse(self.model, None if isdir(source) else source)  # noqa: PTH112
         self.changed.emit()
 
     def use_model(self, model: Path) -> None:
         self.model = model
-        self.analysis.analyse(model, None if self.read_error else self.source)
+        self.analysis.analyse(
+            model, self.source if self.view.scan or self.reading else None, same_scan=True
+        )
         self.changed.emit()
 
     def close(self) -> None:
         self.analysis.worker.close()
-        self._reader.forget()
+        self._reader.abandon()
         self._reader.close()
 
     def on_redraw(self, slot: Callable[[], object]) -> None:
@@ -66,7 +70,7 @@ class Session(QObject):
             signal.connect(slot)
 
     def _clear(self, source: str | None, error: str) -> None:
-        self._reader.forget()
+        self._reader.abandon()  # a search of a huge folder must not hold up the next scan
         self.source, self.read_error = source, error
         self.view.show_scan(None)
 
@@ -75,7 +79,7 @@ class Session(QObject):
             self.source = None
             self.choice_needed.emit(outcome)
         else:
-            was_folder = Path(self.source or "").is_dir()
+            was_folder = isdir(self.source or "")  # noqa: PTH112
             self.source, scan = outcome
             if was_folder:
                 self.analysis.analyse(self.model, self.source)

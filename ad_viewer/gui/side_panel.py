@@ -118,7 +118,8 @@ class SidePanel(QWidget):
         self._show_age(analysis.age(scan.patient.age if scan else None))
 
         self.progress.setMaximum(0 if analysis.busy else 1)
-        waiting = "" if result else "\n".join(["Analysing…", *(scan.warnings if scan else ())])
+        doing = ["Analysing…", *scan.warnings] if scan else ["Opening…"]
+        waiting = "" if result else "\n".join(doing)
         show_text(self.status, analysis.error or waiting)
         set_role(self.status, "error" if analysis.error else "muted")
         self.retry.setVisible(bool(analysis.error))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QBrush, QColor
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QVBoxLayout
 from superqt import QRangeSlider
 
@@ -48,11 +48,12 @@ class SlicesTab(Panel):
         self.default = button("The model's default", analysis.select_default)
         self.current = button("This slice", partial(session.choose_current_slice, toggle=False))
         self.range = QRangeSlider(Qt.Orientation.Horizontal)
+        self.range.setProperty("barColor", QBrush(theme.ACCENT))
         self.range.setAccessibleName("Range of slices")
         self.range.valueChanged.connect(self._choose_range)
-        self.count = QSpinBox(minimum=1, value=5)
+        self.count = QSpinBox(minimum=1, value=5, suffix=" slices")
         self.count.setAccessibleName("Number of slices")
-        self.entropy = button("Of highest entropy", self._choose_entropy)
+        self.entropy = button("Highest entropy", self._choose_entropy)
         self.summary = plain_label()
         self.bars = ProbabilityBars()
 

@@ -23,6 +23,7 @@ class StatusBar(QStatusBar):
         self.addWidget(self.readout, 1)
         self.addPermanentWidget(self.reminder)
         self.setContentsMargins(6, 0, 6, 0)
+        self.setFixedHeight(self.fontMetrics().height() + 14)  # whatever is added to it later
         self.setSizeGripEnabled(False)
         view = session.view
         for signal in (view.cursor_moved, view.space_changed, view.contrast_changed):

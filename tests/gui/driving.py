@@ -111,6 +111,6 @@ def pixels(widget):
 
 
 def hot_pixels(widget):
-    """Where the heatmap's purples, reds and yellows are: nothing else is redder than green."""
+    """Where the heatmap's purples and reds are: nothing else is redder than green."""
     shown = pixels(widget)
     return shown[..., 0] > shown[..., 1] + 12

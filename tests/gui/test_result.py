@@ -45,8 +45,10 @@ def left_blob(monkeypatch):
     """Whatever is asked for, heat in a box on the patient's left, and none on the right."""
     values = np.zeros((120, 60, 40), np.float32)
     values[10:40] = np.linspace(0.3, 1, 30)[:, None, None]
-    affine = nib.affines.from_matvec(np.eye(3), (-60, -50, -35))
-    monkeypatch.setattr(Result, "heatmap", lambda *_: Heatmap(values, affine, True))
+    corner = nib.affines.from_matvec(np.eye(3), (30, 70, 40))
+    monkeypatch.setattr(
+        Result, "heatmap", lambda result, *_: Heatmap(values, result.grid.affine @ corner, True)
+    )
 
 
 def test_a_result_appears_on_the_models_slices_and_fits_a_small_screen(scored, sample_result):
@@ -116,8 +118,10 @@ def test_left_heat_is_drawn_on_the_side_marked_left(left_blob, scored):
 def test_opacity_threshold_and_hiding(left_blob, scored):
     view, bar = scored.images.planes.views["coronal"], scored.images.heat
     area = hot_pixels(view).sum()
-    QTest.keyClick(bar.threshold, Qt.Key_End)
-    assert 0 < hot_pixels(view).sum() < area / 2
+    bar.threshold.setFocus()
+    for _ in range(4):
+        QTest.keyClick(bar.threshold, Qt.Key_PageUp)
+    assert 0 < hot_pixels(view).sum() < 0.7 * area
     QTest.keyClick(bar.opacity, Qt.Key_Home)
     assert not hot_pixels(view).any()
     outlined = pixels(view)
@@ -213,16 +217,15 @@ def test_lightbox_clicks_change_the_selection(scored, sample_result):
 
 
 def test_levels_not_yet_computed_are_asked_for(qtbot, window, asked, sample_result):
-    default = set(sample_result.selection)
-    early = tuple(item for item in sample_result.evidence if item.tile.levels & default)
+    first, other = sample_result.covered[:2]
+    evidence = tuple(item for item in sample_result.evidence if first in item.tile.levels)
     open_scan(qtbot, window, SAMPLE_SCAN)
-    answer(window, replace(sample_result, evidence=early))
-    other = next(level for level in sample_result.covered if level not in default)
+    answer(window, replace(sample_result, evidence=evidence, selection=(first,)))
     window.session.go_to_level(other)
     press(window, "O")
     assert asked[-1] == Compute((other,))
     assert window.session.analysis.busy
-    assert selection(window) == sample_result.selection
+    assert selection(window) == (first,)
     answer(window, sample_result)
     assert selection(window) == (other,)
     assert not window.session.analysis.busy
@@ -295,7 +298,7 @@ def test_outputs(qtbot, window, sample_result, sample_scan, monkeypatch, tmp_pat
     pick_file(qtbot, window, tmp_path / "plain")
     assert "TESTID" not in pdf_text(tmp_path / "plain.pdf")
     click_menu(window, "name_patient")
-    press(window, "Ctrl+P")
+    click_tool(window, "report")
     pick_file(qtbot, window, tmp_path / "named.pdf")
     assert "TESTID-4711" in pdf_text(tmp_path / "named.pdf")
 

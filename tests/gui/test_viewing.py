@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
@@ -8,6 +10,7 @@ from ad_viewer.files import BUNDLED_MODEL, SAMPLE_SCAN
 from ad_viewer.gui.commands import COMMANDS, GESTURES
 from ad_viewer.gui.series_chooser import SeriesChooser
 from ad_viewer.gui.table import Table
+from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import PLANES
 from ad_viewer.models.manifest import read_manifest
 from tests.gui.driving import (
@@ -219,3 +222,39 @@ def test_about_carries_the_terms_and_acknowledgement(window):
 def test_the_model_card_opens(window):
     click_menu(window, "model_card")
     assert "OASIS" in shown_dialog(window, QDialog).findChild(QTextEdit).toPlainText()
+
+
+def test_a_slow_read_neither_holds_up_nor_replaces_the_next_scan(qtbot, window, monkeypatch):
+    started, release = threading.Event(), threading.Event()
+
+    def read(source):
+        if source != str(SAMPLE_SCAN):
+            started.set()
+            release.wait()
+            raise OSError("too late")
+        return read_scan(source)
+
+    monkeypatch.setattr("ad_viewer.gui.opening.read_scan", read)
+    window.open_scan("slow.nii")
+    started.wait()
+    try:
+        open_scan(qtbot, window, SAMPLE_SCAN)
+    finally:
+        release.set()
+    qtbot.wait(50)
+    assert window.session.view.scan is not None
+    assert not window.session.read_error
+
+
+@pytest.mark.parametrize("tool", ["batch", "train", "library"])
+def test_the_toolbar_opens_the_other_tools(window, tool):
+    click_tool(window, tool)
+    assert shown_dialog(window, QDialog)
+    assert window.close()
+
+
+def test_a_batch_row_opens_with_the_batchs_model(qtbot, window, asked, tmp_path):
+    click_tool(window, "batch")
+    shown_dialog(window, QDialog).open_requested.emit(str(SAMPLE_SCAN), str(tmp_path))
+    wait_for_scan(qtbot, window)
+    assert (asked[-1].model, asked[-1].source) == (tmp_path, str(SAMPLE_SCAN))
