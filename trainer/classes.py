@@ -108,7 +108,7 @@ def check_class_sizes(
             # Towards the milder neighbour, but never patients into the normal class.
             merge = name, order[index - 1 if index > 1 else index + 1]
             option = set_option(f"label_map.{name}", merge[1])
-            remedy = f"Merge it into {merge[1]} with {option}. Or: {remedy.lower()}"
+            remedy = f"Merge it into {merge[1]} with {option}. Or {remedy.lower()}"
         message = f"Class {name} has {counted(size, 'subject')}, too few for {folds} folds."
         problems.append(Problem(message, remedy, fatal=True, merge=merge))
     return problems

@@ -171,7 +171,7 @@ def _fused(cases: Cases, fused: Array) -> Metrics:
         "roc": {
             name: np.round(stats.roc_points(cases.labels == c, fused[:, c]), 4).tolist()
             for c, name in enumerate(classes)
-            if np.isfinite(rates["auc"][0, c])
+            if np.isfinite(rates["auc"][0, c]) and (c or len(classes) > 2)  # two classes: one curve
         },
     }
 
@@ -249,6 +249,12 @@ def _repeats(cases: Cases, repeats: list[dict[str, Array]]) -> Metrics | None:
     return {"count": len(repeats), "balanced_accuracy": scores, "anova": anova}
 
 
+def _comparison(gain: dict[str, float]) -> str:
+    if gain["high"] < 0:
+        return "worse"
+    return "better" if gain["low"] > 0 else "no better"
+
+
 def _verdicts(metrics: Metrics) -> Metrics:
     """A claim holds only where its whole interval does."""
     auc, start = metrics["auc"], metrics["starting_model"]
@@ -266,13 +272,13 @@ def _verdicts(metrics: Metrics) -> Metrics:
         text = f"The model is {claim}: its AUC is {shown(auc)}, where guessing gives 0.50."
         verdicts.append((above_chance, text))
     if gain:
-        claim = "better" if above_start else "no better"
+        claim = _comparison(gain)
         text = f"It is {claim} than the starting model: the AUC changed by {shown(gain)}."
         verdicts.append((above_start, text))
     for name, baseline in metrics["baselines"].items():
         if lead := baseline["model_gain"]:
-            claim = "better" if lead["low"] > 0 else "not clearly better"
-            text = f"It is {claim} than {name} alone, which gives {shown(baseline['auc'])}."
+            claim = _comparison(lead)
+            text = f"It is {claim} than {name} alone, whose AUC is {shown(baseline['auc'])}."
             verdicts.append((lead["low"] > 0, text))
     if above_chance and min(filter(None, metrics["class_subjects"].values())) < 10:
         text = "A class has fewer than 10 subjects, so even the intervals are uncertain."

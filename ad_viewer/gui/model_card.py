@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtGui import QTextDocument
+from PySide6.QtGui import QTextCursor, QTextDocument
 from PySide6.QtWidgets import QTextEdit
 
 from ad_viewer.models.manifest import MODEL_CARD
@@ -21,3 +21,4 @@ class ModelCard(QTextEdit):
             return
         feature = QTextDocument.MarkdownFeature
         self.document().setMarkdown(text, feature.MarkdownDialectGitHub | feature.MarkdownNoHTML)
+        self.moveCursor(QTextCursor.MoveOperation.Start)

@@ -129,7 +129,9 @@ def test_verdicts(m):
     noise = evaluate(make_predictions(signal=0, starting_model=FUSED))
     assert noise["better_than_chance"] is noise["better_than_starting_model"] is False
     assert "no better than chance" in noise["verdicts"][0]["text"]
-    assert "no better than the starting model" in noise["verdicts"][1]["text"]
+    assert "worse than the starting model" in noise["verdicts"][1]["text"]
+    same = evaluate(replace(P, starting_model=FUSED))
+    assert "no better than the starting model" in same["verdicts"][1]["text"]
 
 
 def test_the_starting_model_is_scored_only_on_subjects_it_never_saw():

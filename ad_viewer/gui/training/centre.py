@@ -4,7 +4,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QDialog, QMessageBox
 
 from ad_viewer.gui.background import Background
@@ -29,10 +29,11 @@ class TrainingCentre(QObject):
         self._window = window
         self.chores, self.queue = Background(self), JobQueue(self)
         self.badge = button("", self.show_jobs, "link")
+        self._closed = False
         self._news = ""  # of a job that has ended, until the user looks
         window.statusBar().addPermanentWidget(self.badge)
         self.queue.changed.connect(self._show_badge)
-        self.queue.ended.connect(self._job_ended, Qt.ConnectionType.QueuedConnection)
+        self.queue.ended.connect(self._job_ended)
         self.queue.poll()
 
     @cached_property
@@ -75,6 +76,8 @@ class TrainingCentre(QObject):
 
     def confirm_close(self) -> bool:
         """Ask what becomes of a running job. True lets the window close."""
+        if self._closed:
+            return True
         self.queue.poll()
         if job := self.queue.running:
             box = question(
@@ -97,10 +100,15 @@ class TrainingCentre(QObject):
             self.wizard.shut_down()
         self.queue.detach()
         self.chores.close()
+        self._closed = True
         return True
 
     def _start(self, choices: "Choices") -> None:
-        job_id = self.queue.add(choices.name, choices.arguments, choices.out)
+        try:
+            job_id = self.queue.add(choices.name, choices.arguments, choices.out)
+        except OSError as error:
+            show_error(self._window, "Train a model", f"The job cannot be saved: {error}")
+            return
         self.show_jobs()
         self.jobs.choose(job_id)
 

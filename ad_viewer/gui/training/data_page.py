@@ -7,7 +7,6 @@ from PIL import Image
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import (
-    QComboBox,
     QFormLayout,
     QGridLayout,
     QHBoxLayout,
@@ -20,7 +19,7 @@ from ad_viewer.gui import theme
 from ad_viewer.gui.background import Background
 from ad_viewer.gui.path_field import PathField
 from ad_viewer.gui.training.mapping import LEAVE_OUT, Columns, Values
-from ad_viewer.gui.training.parts import Notices, Page, empty, notice, row_of, scrolling
+from ad_viewer.gui.training.parts import Chooser, Notices, Page, empty, notice, row_of, scrolling
 from ad_viewer.gui.training.survey import THUMBNAIL_SIDE, Survey, Surveyor
 from ad_viewer.gui.widgets import button, fill_combo, plain_label, plain_tooltip, set_role
 from trainer.classes import MAX_CLASSES, is_normal, order_classes
@@ -29,8 +28,14 @@ from trainer.problems import Problem, counted, without_options
 from trainer.tables import TABLE_SUFFIXES
 
 LEAST_FOLDS = 3  # the settings page lowers the folds as far as this to suit a small class
-_THUMBNAILS = 5
+_THUMBNAILS = 4
 _TYPING_MS = 300
+_LAYOUTS = {
+    "Scans and a label table": "A CSV, TSV or xlsx file with a row for each scan or subject, and "
+    "its class. ADNI's and OASIS's own tables work as they are.",
+    "One folder a class": "Such as CN, MCI and AD, each holding its scans. No table is needed.",
+    "A BIDS folder": "Its participants.tsv gives the classes, and its T1w scans are used.",
+}
 
 
 class DataPage(Page):
@@ -51,11 +56,12 @@ class DataPage(Page):
             "Not needed with labels.csv or participants.tsv in the folder, or one folder a class",
             f"Tables ({' '.join(f'*{suffix}' for suffix in TABLE_SUFFIXES)})",
         )
-        self.columns, self.values, self.normal = Columns(), Values(), QComboBox()
+        self.columns, self.values, self.normal = Columns(), Values(), Chooser("Normal class")
         self.summary, self.problems = plain_label(wrap=False), Notices()
         self._normal_class = ""
         for field in (self.folder, self.labels):
             field.line.textChanged.connect(self._start_afresh)
+            field.line.editingFinished.connect(partial(self._finish_typing, field))
         self.columns.changed.connect(self._look_soon)
         self.values.changed.connect(self._look_soon)
         self.normal.textActivated.connect(self._choose_normal)
@@ -69,6 +75,7 @@ class DataPage(Page):
         mapping.addWidget(self.values)
         mapping.addLayout(row_of(plain_label("Normal class", "muted", wrap=False), self.normal))
         self._gallery = QGridLayout()
+        self._gallery.setSpacing(6)
         self._gallery.setAlignment(Qt.AlignmentFlag.AlignTop)
         self._classes = QWidget()
         classes = QHBoxLayout(self._classes)
@@ -82,14 +89,17 @@ class DataPage(Page):
         below.setSpacing(12)
         below.addWidget(self.columns)
         below.addWidget(self._classes)
-        below.addWidget(self.problems, 1)
+        below.addStretch()
+        self._found = scrolling(found)
+        self.problems.show_all([notice(title, "", text) for title, text in _LAYOUTS.items()])
         self._again = button("Check again", self._check_again, "link")
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.addLayout(form)
         column.addLayout(row_of(self.summary, self._again))
-        column.addWidget(scrolling(found), 1)
-        for widget in (self.columns, self._classes, self._again):
+        column.addWidget(self._found, 5)
+        column.addWidget(scrolling(self.problems), 2)
+        for widget in (self._found, self._again):
             widget.hide()
 
     @property
@@ -113,6 +123,11 @@ class DataPage(Page):
         self._normal_class = ""
         self._look_soon()
 
+    def _finish_typing(self, field: PathField) -> None:
+        if field.line.isModified():
+            field.line.setModified(False)
+            self._look_soon()
+
     def _check_again(self) -> None:
         self._surveyor = Surveyor()
         self._look_soon()
@@ -124,8 +139,11 @@ class DataPage(Page):
     def _look_soon(self) -> None:
         self.stop()
         self.survey = None
-        self._say("Looking through the folder…" if self.folder.path else "", "muted")
-        self._pause.start()
+        if self.folder.line.isModified() or self.labels.line.isModified():
+            self._say("Press Enter when the path is complete.", "muted")  # it may be just "/"
+        else:
+            self._say("Looking through the folder…" if self.folder.path else "", "muted")
+            self._pause.start()
         self.changed.emit()
 
     def _look(self) -> None:
@@ -162,6 +180,7 @@ class DataPage(Page):
         self.survey = survey
         self._again.show()
         self._classes.setVisible(bool(cohort.values))
+        self._found.setVisible(bool(cohort.values or cohort.columns))
         self._show_classes(survey)
         problems = sorted(cohort.problems, key=lambda problem: not problem.fatal)
         notes = [notice(without_options(note), "muted") for note in cohort.notes]
@@ -198,9 +217,7 @@ class DataPage(Page):
         for row, name in enumerate(classes[:MAX_CLASSES]):
             entries = [entry for entry in survey.cohort.entries if entry.label == name]
             counts = f"{counted(survey.subjects(name), 'subject')}\n{counted(len(entries), 'scan')}"
-            heading = plain_label(f"{name}\n{counts}", wrap=False)
-            heading.setStyleSheet(f"border-left: 3px solid {theme.class_colour(row)}; padding: 4px")
-            self._gallery.addWidget(heading, row, 0)
+            self._gallery.addWidget(plain_label(f"Class {name}\n{counts}", wrap=False), row, 0)
             spread = entries[:: max(len(entries) // _THUMBNAILS, 1)][:_THUMBNAILS]
             for place, entry in enumerate(spread, start=1):
                 tile = plain_label(role="small")

@@ -75,16 +75,20 @@ class JobQueue(QObject):
 
     def poll(self) -> None:
         self._timer.start()  # first, so that a full disk only delays the next look
+        ended = []
         with suppress(OSError), self._current():
             for job in self.jobs:
                 if job.state == "running" and not self._process(job):
                     self._settle(job)
+                    ended.append(job)
             waiting = [job for job in self.jobs if job.state == "queued"]
             if waiting and not self.running:
                 self._start(min(waiting, key=lambda job: job.since))
             if not any(job.active for job in self.jobs):
                 self._timer.stop()
         self.changed.emit()
+        for job in ended:
+            self.ended.emit(job)
 
     @contextmanager
     def _current(self) -> Iterator[dict[str, Job]]:
@@ -109,7 +113,6 @@ class JobQueue(QObject):
             child = self._children[job.id] = process.start(job.arguments, job.log)
         except OSError as error:
             job.enter("failed", f"Training could not be started: {error.strerror}.")
-            self.ended.emit(job)
         else:
             job.pid = child.pid
             job.save()
@@ -125,4 +128,3 @@ class JobQueue(QObject):
             said, log = ending.get("reason", ""), job.log_tail(job.log_start)
             exit_status = child.returncode if child else None
             job.enter("failed", explain(said, log, exit_status, psutil.boot_time() > job.since))
-        self.ended.emit(job)

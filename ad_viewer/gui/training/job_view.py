@@ -119,7 +119,7 @@ class JobView(QWidget):
         finished = job.state == "finished"
         self.tabs.setTabVisible(0, finished)
         if finished:
-            self.results.show_run(job.out)
+            self.results.show_run(job.out, fine_tuned="--from" in job.arguments)
         blocked = job.state == "failed" and any(problem["fatal"] for problem in status.problems)
         tab = self._problems_tab if blocked else self.curves
         self.tabs.setCurrentWidget(self._results_tab if finished else tab)

@@ -1,10 +1,10 @@
 """The controls that say what a table's columns are, and which class each label value becomes."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QGridLayout, QHeaderView, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QWidget
 
 from ad_viewer.gui.table import Table
-from ad_viewer.gui.training.parts import row_of
+from ad_viewer.gui.training.parts import Chooser, row_of
 from ad_viewer.gui.widgets import fill_combo, plain_label
 from trainer.classes import map_values, value_key
 from trainer.cohort import USUAL_COLUMNS, Cohort
@@ -14,13 +14,6 @@ LEAVE_OUT = "(leave out)"
 _MOST_VALUES = 30  # more than that is a wrong column, not a list of diagnoses
 
 
-def _narrow_combo(name: str) -> QComboBox:
-    combo = QComboBox()
-    combo.setAccessibleName(name)
-    combo.setMinimumWidth(60)
-    return combo
-
-
 class Columns(QWidget):
     changed = Signal()
 
@@ -28,12 +21,12 @@ class Columns(QWidget):
         super().__init__()
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        self.roles = {role: _narrow_combo(f"{role} column") for role in USUAL_COLUMNS}
+        self.roles = {role: Chooser(f"{role} column") for role in USUAL_COLUMNS}
         for place, (role, combo) in enumerate(self.roles.items()):
             grid.addWidget(plain_label(f"{role.capitalize()} column", "muted"), 0, place)
             grid.addWidget(combo, 1, place)
             grid.setColumnStretch(place, 1)
-        self.filter_column = _narrow_combo("filter column")
+        self.filter_column = Chooser("filter column")
         self.filter_values = QLineEdit(placeholderText="values, with commas")
         self.filter_values.textChanged.connect(self.changed)
         words = (plain_label(text, "muted", wrap=False) for text in ("Keep only rows where", "is"))
@@ -72,7 +65,6 @@ class Values(Table):
 
     def __init__(self) -> None:
         super().__init__(("Label", "Scans", "Becomes the class"), stretch=2)
-        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 14)
         self.renamed: dict[str, str] = {}
         self.choosers: dict[str, QComboBox] = {}
@@ -102,11 +94,13 @@ class Values(Table):
                 chooser.clear()
                 chooser.addItems(list(dict.fromkeys([*names, value, "CN", "MCI", "AD", LEAVE_OUT])))
                 chooser.setCurrentIndex(chooser.findText(names[row]))
+                if line := chooser.lineEdit():
+                    line.setCursorPosition(0)  # cut short, VeryMild must not read as Mild
 
     def _chooser(self, row: int, value: str) -> QComboBox:
-        chooser = QComboBox(editable=True)
+        chooser = Chooser(f"class of {value}")
+        chooser.setEditable(True)
         chooser.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        chooser.setAccessibleName(f"class of {value}")
         chooser.textActivated.connect(lambda text: self._rename(value, text))
         if line := chooser.lineEdit():
             line.textEdited.connect(lambda text: self._rename(value, text))

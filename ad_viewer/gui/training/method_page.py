@@ -6,7 +6,6 @@ from pathlib import Path
 from PySide6.QtWidgets import (
     QButtonGroup,
     QCheckBox,
-    QComboBox,
     QGridLayout,
     QRadioButton,
     QVBoxLayout,
@@ -15,7 +14,7 @@ from PySide6.QtWidgets import (
 
 from ad_viewer.files import BUNDLED_MODEL
 from ad_viewer.gui.training.choices import Method, override
-from ad_viewer.gui.training.parts import Page, scrolling
+from ad_viewer.gui.training.parts import Chooser, Page, scrolling
 from ad_viewer.gui.widgets import fill_combo, plain_label
 from ad_viewer.models.fusion import REQUIRED_RULES
 from trainer.recipe import builtin_recipes
@@ -59,7 +58,7 @@ class MethodPage(Page):
         self._group = QButtonGroup(self)
         content = QWidget()
         self._grid = QGridLayout(content)
-        self._grid.setVerticalSpacing(10)
+        self._grid.setSpacing(12)
         self._grid.setColumnStretch(1, 1)
         self._offer(
             "bundled",
@@ -71,9 +70,9 @@ class MethodPage(Page):
             "in use", "Fine-tune the model in use", "Starts from the viewer's present model."
         )
         self._heading("Published methods")
-        for name, description in builtin_recipes().items():
-            if name in PUBLISHED:
-                self._offer(name, name, description)
+        descriptions = builtin_recipes()
+        for name in PUBLISHED:
+            self._offer(name, name, descriptions[name])
         self._heading("Your own")
         self._offer(
             "own",
@@ -148,8 +147,7 @@ class MethodPage(Page):
             box.toggled.connect(self.changed)
             grid.addWidget(box, row, 0)
             grid.addWidget(plain_label(MEMBERS[name][1], "muted"), row, 1)
-        self.fusion, sentence = QComboBox(), plain_label(role="muted")
-        self.fusion.setAccessibleName("Fusion")
+        self.fusion, sentence = Chooser("Fusion"), plain_label(role="muted")
         self.fusion.currentIndexChanged.connect(
             lambda: sentence.setText(FUSIONS[self.fusion.currentData()][1])
         )

@@ -19,7 +19,7 @@ class Results(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.verdicts, self.plots, self.notes = Notices(), Accuracy(), Notices()
-        self.plots.setFixedHeight(280)
+        self.plots.setFixedHeight(360)
         self._tiles = QHBoxLayout()
         column = QVBoxLayout(self)
         column.addWidget(self.verdicts)
@@ -27,7 +27,7 @@ class Results(QWidget):
         column.addWidget(self.plots)
         column.addWidget(self.notes, 1)
 
-    def show_run(self, out: str) -> None:
+    def show_run(self, out: str, fine_tuned: bool) -> None:
         empty(self._tiles)
         self.plots.hide()
         self.notes.show_all([])
@@ -36,7 +36,13 @@ class Results(QWidget):
         except (OSError, ValueError) as error:
             self.verdicts.show_all([notice("The results cannot be read.", "error", str(error))])
             return
-        self.verdicts.show_all([notice(v["text"], _ROLES[v["good"]]) for v in metrics["verdicts"]])
+        verdicts = [notice(v["text"], _ROLES[v["good"]]) for v in metrics["verdicts"]]
+        if fine_tuned and metrics["subjects"] and not metrics["starting_model"]:
+            text = (
+                "It cannot be compared with the starting model, which has other classes or slices."
+            )
+            verdicts.append(notice(text, "muted"))
+        self.verdicts.show_all(verdicts)
         self.notes.show_all([notice(without_options(note), "muted") for note in metrics["notes"]])
         for title, text in headline_rows(metrics):
             self._tiles.addWidget(_tile(title, text), 1)

@@ -17,7 +17,7 @@ from trainer.classes import check_class_sizes
 from trainer.cohort import Cohort, CohortOptions, cohort_of
 from trainer.problems import Problem, counted, examples
 
-THUMBNAIL_SIDE = 72
+THUMBNAIL_SIDE = 64
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Surveyor:
         outdated: threading.Event,
     ) -> Survey:
         if data not in self._sources:
-            self._sources[data] = find_scans([data]) if data.is_dir() else []
+            self._sources[data] = _search(data, outdated) if data.is_dir() else []
         cohort = cohort_of(self._sources[data], data, labels, options, folds)
         kinds = {entry.source.lower().endswith(PICTURE_SUFFIXES) for entry in cohort.entries}
         pictures = kinds == {True}
@@ -98,6 +98,18 @@ class Surveyor:
             except UnreadableScanError:
                 self._thumbnails[source] = None
         return self._thumbnails[source]
+
+
+def _search(data: Path, outdated: threading.Event) -> list[str]:
+    """On a thread that can be abandoned: a whole disk, chosen by mistake, must hold up nothing."""
+    found: list[list[str]] = []
+    search = threading.Thread(target=lambda: found.append(find_scans([data])), daemon=True)
+    search.start()
+    while search.is_alive() and not outdated.is_set():
+        search.join(0.05)
+    if not found:
+        raise InterruptedError("the search did not finish")
+    return found[0]
 
 
 def _thumbnail(source: str) -> Image.Image:

@@ -50,6 +50,7 @@ class Wizard(QDialog):
         buttons = row_of(button("Close", self.close))
         buttons.addWidget(self.back)
         buttons.addWidget(self.next)
+        self._intro.setContentsMargins(0, 0, 0, 12)
         grid = QGridLayout(self)
         grid.setHorizontalSpacing(18)
         grid.addWidget(steps, 0, 0, 4, 1)

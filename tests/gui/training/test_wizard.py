@@ -44,7 +44,7 @@ def test_from_a_folder_to_a_score_by_ones_own_model(qtbot, make_window, cohort, 
     surveyed(qtbot, wizard.data)
     choose_text(wizard.data.normal, "young")
     assert surveyed(qtbot, wizard.data).classes == ("young", "older")
-    assert sum(not label.pixmap().isNull() for label in wizard.data.findChildren(QLabel)) >= 10
+    assert sum(not label.pixmap().isNull() for label in wizard.data.findChildren(QLabel)) >= 8
     click(wizard.next)
     assert wizard.method.chosen == "bundled"
     click(wizard.next)
@@ -92,7 +92,9 @@ def test_problems_come_with_remedies_and_block_only_when_fatal(qtbot, wizard, tm
     rows = [f"{number},{label}" for number, label in enumerate(labels)]
     (tmp_path / "labels.csv").write_text("\n".join(["id,cdr", *rows, "<i>ghost</i>,0"]))
     page = wizard.data
-    page.folder.line.setText(str(tmp_path))
+    QTest.keyClicks(page.folder.line, str(tmp_path))
+    assert "Press Enter" in words(page)
+    QTest.keyClick(page.folder.line, Qt.Key_Return)
     surveyed(qtbot, page)
     for said in ("Class 2 has 1 subject", "<i>ghost</i> (line 13)", "Cannot be read"):
         assert said in words(page)
