@@ -10,7 +10,7 @@ from ad_viewer import __version__
 from ad_viewer.analysis.analyzer import open_slices
 from ad_viewer.files import atomic_path, write_text
 from ad_viewer.imaging.likeness import thumbnail
-from ad_viewer.imaging.measures import measure
+from ad_viewer.imaging.measures import Anatomy
 from ad_viewer.imaging.quality import Refusal
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
@@ -104,5 +104,5 @@ def _cut(request: Request, key: str, scan: Scan, slices: Slices) -> Sample:
         counts[view.name] = len(tiles)
     with atomic_path(request.cache / f"{key}.npz") as scratch:
         np.savez(scratch, allow_pickle=False, **identifying_arrays(scan, slices))
-    measures = measure(slices.prepared) if slices.prepared else {}
+    measures = Anatomy(slices).measures()
     return Sample(key, None, counts, measures, scan.sides_known, scan.patient.age)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ad_viewer.analysis.quick_imports import import_network_libraries
 from ad_viewer.analysis.result import Evidence, Result
 from ad_viewer.analysis.selection import parse_slices
 from ad_viewer.imaging.likeness import check_picture, thumbnail
-from ad_viewer.imaging.measures import measure
+from ad_viewer.imaging.measures import Anatomy
 from ad_viewer.imaging.prepare import Prepared, prepare
 from ad_viewer.imaging.quality import Refusal
 from ad_viewer.imaging.readers import read_scan
@@ -79,6 +80,7 @@ class Analyzer:
         )
 
     def _load(self) -> "Ensemble":
+        import_network_libraries()
         from ad_viewer.models.ensemble import Ensemble
 
         return Ensemble(self.bundle, self.manifest)
@@ -114,7 +116,7 @@ class Case:
                 entropies=slices.entropies,
                 default_selection=slices.default_selection(),
                 partial=not slices.covered.keys() >= set(manifest.slicing.default_levels),
-                measures=measure(prepared) if prepared else {},
+                measures=Anatomy(slices).measures(),
             )
             self.slices = slices
         except Refusal as refusal:

@@ -1,29 +1,27 @@
-"""Anatomical measures: fluid round the hippocampi, and the size of the lateral ventricles.
+"""Anatomical measures: medial temporal atrophy, and the size of the lateral ventricles.
 
 They are taken after alignment, which scales every head to the template's size, on ten coronal
 levels through the hippocampal body (y = -30 to -21 mm).
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy import ndimage
 
-from ad_viewer.imaging.prepare import Prepared
+from ad_viewer.imaging import hippocampus
+from ad_viewer.imaging.hippocampus import BODY_LEVELS, LEVELS, PIXEL_AREA
 from ad_viewer.imaging.scan import Array
-from ad_viewer.imaging.slices import COVERED_SHARE, brain_mask, level_grid
-from ad_viewer.imaging.tissue import white_level
-from ad_viewer.imaging.views import ATLAS_GRID, plane_levels
+from ad_viewer.imaging.slices import COVERED_SHARE, Slices, brain_mask
+from ad_viewer.imaging.tissue import tissue_levels, white_level
+from ad_viewer.imaging.views import ATLAS_GRID, Level
 
 Side = Literal["left", "right", "both"]
 
-LEVELS = plane_levels(ATLAS_GRID, "coronal")[90:100]
-MIDLINE = 88.5  # all positions here are voxels of ATLAS_GRID
-HIPPOCAMPUS_OFFSET, HIPPOCAMPUS_RADII = 30, (13, 9)
-HIPPOCAMPUS_HEIGHTS = np.linspace(64, 59, len(LEVELS))  # it descends towards the front
-VENTRICLE_HEIGHT, VENTRICLE_RADII = 97, (32, 17)
-PURE_FLUID, PURE_TISSUE = 0.25, 0.55  # of white matter; between them a voxel is a mixture
+MIDLINE = 88.5  # positions here are voxels of ATLAS_GRID
+_VENTRICLE_HEIGHT, _VENTRICLE_RADII = 97, (32, 17)
+_FLUID, _TISSUE = 0.25, 0.55  # of white matter; between them a voxel is a mixture
 
 
 @dataclass(frozen=True)
@@ -45,29 +43,51 @@ MEASURES = (
 )
 
 
-def measure(prepared: Prepared) -> dict[str, float]:
-    """Values by `Measure.key`; none unless the scan covers all ten levels."""
-    masks = np.stack([brain_mask(ATLAS_GRID, level, 3) for level in LEVELS])
-    planes = np.stack([prepared.sample(level_grid(ATLAS_GRID, x))[:, 0] for x in LEVELS])
-    if (np.isfinite(planes) & masks).sum() < COVERED_SHARE * masks.sum():
-        return {}
-    planes = np.nan_to_num(planes)
-    planes = ndimage.gaussian_filter(planes / white_level(planes[masks]), (0, 0.7, 0.7))
-    fluid = ((PURE_TISSUE - planes) / (PURE_TISSUE - PURE_FLUID)).clip(0, 1)
-    pixel_area = ATLAS_GRID.spacing[0] * ATLAS_GRID.spacing[2]
-    across = np.arange(ATLAS_GRID.shape[0])[:, None] - MIDLINE
-    ventricles = _ellipse(across, np.full(len(LEVELS), VENTRICLE_HEIGHT), VENTRICLE_RADII)
-    values = {}
-    for side, outwards in (("left", -across), ("right", across)):
-        region = _ellipse(outwards - HIPPOCAMPUS_OFFSET, HIPPOCAMPUS_HEIGHTS, HIPPOCAMPUS_RADII)
-        values[f"medial_temporal_{side}"] = 100 * fluid[region & masks].mean()
-        inside = ventricles & (outwards > 2)  # clear of the fissure between the hemispheres
-        values[f"ventricle_{side}"] = fluid[inside].sum() * pixel_area / len(LEVELS)
-    for name in ("medial_temporal", "ventricle"):
-        values[f"{name}_both"] = (values[f"{name}_left"] + values[f"{name}_right"]) / 2
-    return {key: max(round(float(value), 2), 0.1) for key, value in values.items()}
+class Anatomy:
+    """One scan's measures. There are none for a picture, or without all ten levels."""
 
+    def __init__(self, slices: Slices) -> None:
+        self.planes: dict[Level, Array] = {}  # with white matter at 1
+        for level in LEVELS if slices.prepared else ():
+            plane, mask = slices.raw(level, ATLAS_GRID), brain_mask(ATLAS_GRID, level, 3)
+            if np.isfinite(plane[mask]).mean() >= COVERED_SHARE:
+                plane = np.nan_to_num(plane)
+                self.planes[level] = plane / white_level(plane[mask])
+        if not self.planes.keys() >= set(BODY_LEVELS):
+            self.planes = {}
 
-def _ellipse(across: Array, heights: Array, radii: tuple[int, int]) -> Array:
-    up = np.arange(ATLAS_GRID.shape[2]) - heights[:, None, None]
-    return (across / radii[0]) ** 2 + (up / radii[1]) ** 2 < 1
+    def patches(self) -> Array:
+        return np.array([hippocampus.patches(p, LEVELS.index(x)) for x, p in self.planes.items()])
+
+    @cached_property
+    def areas(self) -> dict[Level, Array]:
+        """For each level, (side, 2) in mm²: the hippocampus, then the fluid round it."""
+        if not self.planes:
+            return {}
+        brain = [self.planes[x][brain_mask(ATLAS_GRID, x, 3)] for x in BODY_LEVELS]
+        grey = float(np.clip(tissue_levels(np.concatenate(brain))[1], 0.45, 0.85))
+        found = hippocampus.areas(self.patches(), [LEVELS.index(x) for x in self.planes], grey)
+        return dict(zip(self.planes, found, strict=True))
+
+    def measures(self) -> dict[str, float]:
+        """Values by `Measure.key`."""
+        if not self.planes:
+            return {}
+        tissue, fluid = np.mean([self.areas[level] for level in BODY_LEVELS], axis=0).T
+        by_side = {
+            "medial_temporal": 100 * fluid / np.maximum(tissue + fluid, 1),
+            "ventricle": self._ventricles(),
+        }
+        return {
+            f"{name}_{side}": max(round(float(value), 2), 0.1)
+            for name, pair in by_side.items()
+            for side, value in zip(_SIDES, (*pair, pair.mean()), strict=True)
+        }
+
+    def _ventricles(self) -> Array:
+        planes = np.array([self.planes[level] for level in BODY_LEVELS])
+        fluid = np.interp(planes, (_FLUID, _TISSUE), (1, 0)).mean(axis=0)
+        across, up = np.indices(fluid.shape) - np.array([MIDLINE, _VENTRICLE_HEIGHT])[:, None, None]
+        inside = np.hypot(across / _VENTRICLE_RADII[0], up / _VENTRICLE_RADII[1]) < 1
+        # Clear of the fissure between the hemispheres.
+        return PIXEL_AREA * np.array([fluid[inside & (s * across > 2)].sum() for s in (-1, 1)])

@@ -60,13 +60,13 @@ class Slices:
         """`prepared` is None for a picture, whose grid is its own."""
         self.slicing = slicing
         self.prepared = prepared
-        self._sampled: dict[Level, Array] = {}
+        self._sampled: dict[object, Array] = {}
         if prepared:
             self.grid = slicing.grid
             self.world_grid = Grid(slicing.shape, np.linalg.inv(prepared.to_mni) @ self.grid.affine)
         else:
             self.grid = self.world_grid = scan.grid
-            self._sampled[slicing.levels[0]] = scan.volume[:, :, 0].astype(np.float32)
+            self._picture = scan.volume
 
     @cached_property
     def entropies(self) -> dict[Level, float]:
@@ -119,16 +119,18 @@ class Slices:
             return brain_mask(self.grid, level, view.mask_margin)
         return np.ones(self.grid.shape[:2], bool)
 
-    def raw(self, level: Level) -> Array:
+    def raw(self, level: Level, grid: Grid) -> Array:
         """A level's pixels along the grid's two other axes, NaN where there is no data."""
-        if self.prepared and level not in self._sampled:
-            plane = self.prepared.sample(level_grid(self.grid, level))
-            self._sampled[level] = plane.squeeze(level.axis)
-        return self._sampled[level]
+        if not self.prepared:
+            return self._picture[:, :, 0].astype(np.float32)
+        key = level, grid.shape, grid.affine.tobytes()
+        if key not in self._sampled:
+            self._sampled[key] = self.prepared.sample(level_grid(grid, level)).squeeze(level.axis)
+        return self._sampled[key]
 
     def normalised(self, view: View, level: Level) -> Array:
         """With white matter at 1. Each slice is scaled alone, so other levels cannot sway it."""
-        plane = np.nan_to_num(self.raw(level))
+        plane = np.nan_to_num(self.raw(level, self.grid))
         if view.smoothing:
             plane = ndimage.gaussian_filter(plane, view.smoothing)
         if self.prepared:
