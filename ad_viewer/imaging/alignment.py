@@ -12,6 +12,7 @@ from itertools import permutations, product
 import numpy as np
 from nibabel.eulerangles import euler2mat
 
+from ad_viewer.imaging.bias import estimate_field
 from ad_viewer.imaging.probes import (
     BRAIN_RADII,
     BRIGHTEST,
@@ -31,22 +32,24 @@ from ad_viewer.imaging.volume import Volume, transform, translation
 USUAL_SIZE = np.array([0.88, 0.9, 0.84])  # the template is larger than most brains
 FOUND = 0.7  # a coarse fit as good as this ends the search
 MOMENTUM = 0.7
+SPARED_MM = 12  # round the ventricles, which may be many times the template's size
 
 
 @dataclass(frozen=True)
 class Stage:
     blur_mm: float
     count: int  # of probes
-    rim: bool  # whether the dark rim round the brain is compared too
-    spare_mm: float  # round the ventricles, left out of the comparison
-    gain_degree: int
+    gain_degree: int  # of the shading that is fitted alongside
     settled_mm: float
+    outline: bool = True  # compare the dark rim, and spare the ventricles
 
 
-COARSE = Stage(blur_mm=3, count=3000, rim=True, spare_mm=12, gain_degree=1, settled_mm=0.2)
-MIDDLE = Stage(blur_mm=2, count=10000, rim=True, spare_mm=12, gain_degree=2, settled_mm=0.2)
-# The rim holds the fit inside the skull, but marrow in it also shrinks the fit by a few per cent.
-FINE = Stage(blur_mm=2, count=PROBES, rim=False, spare_mm=6, gain_degree=2, settled_mm=0.02)
+COARSE = Stage(blur_mm=3, count=3000, gain_degree=1, settled_mm=0.2)
+MIDDLE = Stage(blur_mm=2, count=10000, gain_degree=2, settled_mm=0.2)
+# The outline finds a brain, but gives an atrophic one too tight a fit. So the last stage has the
+# ventricles, whose growth offsets the surface's retreat, and neither the rim, which differs once a
+# brain is stripped, nor a free gain, which can pass for a change of size.
+FINE = Stage(blur_mm=2, count=PROBES, gain_degree=0, settled_mm=0.02, outline=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +69,22 @@ def align(head: Volume) -> tuple[Array, bool]:
         wider = _find(coarse, _tilts(), reach_mm=(32, 48, 72))
         turned = _find(coarse, _quarter_turns(), reach_mm=(24, 24, 24))
         best = max(best, wider, turned, key=lambda fit: fit.match)
-    head = head.blurred(FINE.blur_mm)
-    return refine(head, refine(head, best.pose, MIDDLE).pose, FINE).pose, best.match >= FOUND
+    near = _round_brain(head, best.pose)
+    pose = refine(near.blurred(MIDDLE.blur_mm), best.pose, MIDDLE).pose
+    field = estimate_field(near.moved(np.linalg.inv(pose))).moved(pose).on(near.grid, outside=None)
+    corrected = Volume(np.clip(near.values / field, FLUID, 1.05), near.affine)
+    return refine(corrected.blurred(FINE.blur_mm), pose, FINE).pose, best.match >= FOUND
+
+
+def _round_brain(head: Volume, pose: Array) -> Volume:
+    """The part of the head within 12 mm of the brain's box, at least two voxels thick."""
+    indices = head.indices(transform(pose, probes(COARSE.count).points))
+    margin = 12 / head.grid.spacing
+    size = np.array(head.values.shape)
+    low = (indices.min(axis=0) - margin).clip(0, size - 2).astype(int)
+    high = (indices.max(axis=0) + margin + 1).clip(low + 2, size).astype(int)
+    part = head.cropped(tuple(map(slice, low, high)))
+    return Volume(np.ascontiguousarray(part.values), part.affine)
 
 
 def _flattened(head: Volume) -> Volume:
@@ -106,7 +123,7 @@ def _brain_guess(mass: Array, up: Array) -> Array:
 def _find(coarse: Volume, rotations: list[Array], reach_mm: tuple[int, int, int]) -> Fit:
     """Try every rotation at every shift within reach, and refine the most promising poses."""
     where = probes(900)
-    points = where.points[where.from_ventricles > COARSE.spare_mm]
+    points = where.points[where.from_ventricles > SPARED_MM]
     expected = soft_template(COARSE.blur_mm).at(points)
     spacing = coarse.grid.spacing
     mass = transform(coarse.affine, np.argwhere(coarse.values >= coarse.values.max() * 0.35))[::7]
@@ -114,7 +131,8 @@ def _find(coarse: Volume, rotations: list[Array], reach_mm: tuple[int, int, int]
     ranges = [np.arange(-reach, reach + 1, 8) for reach in reach_mm]
     shifts = np.rint(np.array(list(product(*ranges))) / spacing).astype(int)
     margin = shifts.max(axis=0)
-    padded = np.pad(coarse.values, [(2 * m + 1, 2 * m + 1) for m in margin])
+    # Beyond the field of view lies a middling grey, which counts neither for a pose nor against.
+    padded = np.pad(coarse.values, (2 * margin + 1)[:, None], constant_values=0.8)
     strides = np.array([padded.shape[1] * padded.shape[2], padded.shape[2], 1])
     tried = []
     for rotation in rotations:
@@ -134,10 +152,8 @@ def _find(coarse: Volume, rotations: list[Array], reach_mm: tuple[int, int, int]
 def _model(stage: Stage) -> tuple[Array, Array, Array, Array, Array]:
     """A stage's points, their weights, template values, gain terms and levers."""
     where = probes(stage.count)
-    # The ventricles' size is disease, not pose: fitting them would shrink an atrophic brain.
-    weights = np.clip((where.from_ventricles - stage.spare_mm) / 8, 0, 1)
-    if not stage.rim:
-        weights *= np.minimum(where.depth / 4, 1)
+    reach = (where.from_ventricles - SPARED_MM) / 8 if stage.outline else where.depth / 3
+    weights = reach.clip(0, 1)
     where, weights = where[weights > 0], weights[weights > 0]
     expected = soft_template(stage.blur_mm).at(where.points)
     levers = np.vstack([centred(where.points).T, np.ones_like(expected)])

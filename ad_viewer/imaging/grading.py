@@ -8,12 +8,12 @@ from ad_viewer.imaging.quality import Check, Grade, Quality
 from ad_viewer.imaging.scan import Array, Grid
 
 NO_BRAIN = "No T1-weighted human brain was found"
+OTHER_CONTRAST = f"{NO_BRAIN}: the contrast looks like that of a T2 scan or a diffusion map."
 WARPED = (
     "The scan fits the template too well to be one person's own shape: it is an averaged "
     "template, or it was warped non-linearly, which removes atrophy."
 )
 TOO_GOOD = 0.8  # a match that no person reaches without warping
-OWN_SHAPE_MM = 1.8
 
 
 def overall(checks: Iterable[Check]) -> Quality:
@@ -48,7 +48,7 @@ def grade_alignment(match: float, to_mni: Array) -> Check:
     if not (match >= 0.35 and 0.62 < stretch.min() <= stretch.max() < 1.25):
         note = (
             f"{NO_BRAIN}: the image does not fit the template. It may be another kind of scan, "
-            "another part of the body, or badly damaged."
+            "such as T2 or CT, another part of the body, or badly damaged."
         )
         return Check("Alignment", match, "C", note)
     fact = f"The scan correlates with the template at {match:.2f}; about 0.55 is usual."
@@ -99,9 +99,10 @@ def grade_motion(unevenness: float) -> Check:
     )  # fmt: skip
 
 
-def grade_sharpness(sharpness: float) -> Check:
+def grade_sharpness(sharpness: float, template_sized: bool) -> Check:
+    least = 0.23 if template_sized else 0.19  # blur at the template's own size means averaging
     return _check(
-        "Sharpness", sharpness, _grade(sharpness, 0.23, 0.19),
+        "Sharpness", sharpness, _grade(sharpness, 0.23, least),
         f"Fine detail is {sharpness:.0%} as strong as coarse detail.",
         b="The scan is blurred.",
         c="The image is too blurred for one person's scan: it is an averaged template, or it was "

@@ -16,6 +16,8 @@ from ad_viewer.imaging.screening import screen_format, screen_labels, screen_siz
 from ad_viewer.imaging.slab import Slab, find_slab
 from ad_viewer.imaging.volume import Volume
 
+OWN_SHAPE_MM = 1.8  # real brains keep 2.3 mm or more of their own shape
+
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -69,15 +71,16 @@ def _prepare_head(volume: Volume) -> Prepared:
 
     alignment = grading.grade_alignment(evidence.match(), to_mni)
     contrast, *others = _image_checks(detail, evidence)
-    sharp = grading.grade_sharpness(sharpness(detail, evidence))
-    if alignment.grade != "C":
-        if _template_sized(pose) and own_shape_mm(head, field) < grading.OWN_SHAPE_MM:
-            alignment = replace(alignment, grade="C", note=grading.WARPED)
-    elif outline_found and (faults := [c for c in (contrast, *others, covered) if c.grade == "C"]):
-        alignment = replace(alignment, note=faults[0].note)  # a brain all right: say what ails it
-    elif evidence.bright_tailed():
-        note = f"{grading.NO_BRAIN}: the contrast looks like that of a T2 scan or a diffusion map."
-        alignment = replace(alignment, note=note)
+    # Only a scan that already has the template's size can have been averaged or warped into it.
+    template_sized = bool(np.abs(np.linalg.svdvals(pose[:3, :3]) - 1).max() < 0.08)
+    sharp = grading.grade_sharpness(sharpness(detail, evidence), template_sized)
+    faults = [check for check in (contrast, *others, covered) if check.grade == "C"]
+    if alignment.grade == "C" and outline_found and faults:  # a brain all right: say what ails it
+        alignment = replace(alignment, note=faults[0].note)
+    elif alignment.grade != "C" and template_sized and own_shape_mm(head, field) < OWN_SHAPE_MM:
+        alignment = replace(alignment, grade="C", note=grading.WARPED)
+    if evidence.bright_tailed() and evidence.unevenness() > 0.4 and sharp.grade != "C":
+        alignment = replace(alignment, grade="C", note=grading.OTHER_CONTRAST)
     checks = [alignment, contrast, sharp, *others, covered, grading.grade_voxels(volume.grid)]
     field = Volume(field.values * np.float32(bright), field.affine)
     return Prepared(to_mni, _passed(checks, to_mni), True, partial(_corrected, detail, field))
@@ -92,11 +95,6 @@ def _intensity_range(values: Array) -> tuple[float, float]:
     # Air holds a little noise, which is no offset; a shifted or standardised image has one.
     dark = dark if abs(dark) > 0.1 * (bright - dark) else 0
     return float(dark), float(bright - dark)
-
-
-def _template_sized(pose: Array) -> bool:
-    """Only a scan that already has the template's size can have been warped to it."""
-    return bool(np.abs(np.linalg.svd(pose[:3, :3], compute_uv=False) - 1).max() < 0.08)
 
 
 def _image_checks(scan: Volume, evidence: Evidence) -> list[Check]:

@@ -56,7 +56,10 @@ def find_slab(volume: Volume) -> Slab | None:
         return None
     # One stack sets the scale, coronal if there is one. Which other stacks a cohort's scans have
     # can give away their labels, so those must leave no trace in the values.
-    stack = next(stacks[axis] for axis in (1, 2, 0) if stacks[axis].any())
+    sagittal, coronal, axial = stacks
+    # A thick axial or sagittal stack also fills a few coronal slices at the brain's poles.
+    own = (coronal & ~axial & ~sagittal).sum() > 0.2 * coronal.sum()
+    stack = coronal if own else max(axial, sagittal, key=np.sum)
     white = white_level(values[stack], where[stack])
     return Slab(volume, tuple(filled), white, float(held.mean())) if white > 0 else None
 

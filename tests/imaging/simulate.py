@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+import SimpleITK as sitk
 from nibabel.eulerangles import euler2mat
 from scipy import fft, ndimage
 
 from ad_viewer.imaging.scan import Grid
+from ad_viewer.imaging.template import sample_template
 from ad_viewer.imaging.volume import Volume, transform, translation
 
 
@@ -104,3 +106,17 @@ def remapped(scan, fluid, grey, white):
     """A stripped brain with another contrast: these brightnesses for the three tissues."""
     values = np.interp(scan.volume / white_of(scan), [0.3, 0.72, 0.98], [fluid, grey, white])
     return with_volume(scan, values * (scan.volume > 0))
+
+
+def warped(scan, to_mni):
+    """A stripped brain normalised to the template non-linearly, by ITK's demons."""
+    grid = Grid((90, 108, 90), translation(np.array([-89, -125, -75])) @ np.diag([2, 2, 2, 1]))
+    brain = Volume(scan.volume, to_mni @ scan.affine).on(grid, outside=0) / white_of(scan)
+    template = sitk.GetImageFromArray(sample_template("t1", grid))
+    image = sitk.GetImageFromArray(brain.astype(np.float32))
+    demons = sitk.DiffeomorphicDemonsRegistrationFilter()
+    demons.SetNumberOfIterations(25)
+    demons.SetStandardDeviations(1.5)
+    field = demons.Execute(template, sitk.HistogramMatching(image, template))
+    result = sitk.Resample(image, sitk.DisplacementFieldTransform(field))
+    return with_volume(scan, sitk.GetArrayFromImage(result), grid.affine)
