@@ -41,7 +41,8 @@ def missing_library(library: Path) -> str | None:
         return None
     try:
         ctypes.CDLL(str(library))
-    except OSError as error:
+    except OSError as raised:
+        error = raised.__cause__ or raised  # PyInstaller wraps it in words of its own
         package = PACKAGES.get(Path(str(error).partition(":")[0]).name)
         remedy = f" On Debian or Ubuntu: sudo apt install {package}" if package else ""
         return f"the window needs a system library that cannot be loaded ({error}).{remedy}"

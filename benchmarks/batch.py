@@ -39,19 +39,22 @@ def run_batch(folder: Path, count: int, jobs: int, slices: str) -> tuple[dict[st
     for number in range(1, count):
         shutil.copy(data / "0.nii.gz", data / f"{number}.nii.gz")
     options = ["--json", "--jobs", str(jobs), "--slices", slices, "--out", str(data / "out")]
-    finishes, own, total = [], 0, 0
+    finishes, work, own, total = [], [], 0, 0
     command = [*self_command(), "--analyze", str(data), *options]
     with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
         for line in run.stdout:
             finishes.append(time.perf_counter())
             if len(finishes) <= count - jobs:  # after that, the processes are ending
-                sizes = [each.memory_info().rss for each in (run, *run.children())]
+                family = [run, *run.children()]
+                sizes = [each.memory_info().rss for each in family]
+                work.append(sum(sum(each.cpu_times()[:2]) for each in family))
                 own, total = max(own, sizes[0]), max(total, sum(sizes))
             record = json.loads(line)
     if run.returncode or len(finishes) != count:
         raise RuntimeError("Not every scan was scored.")
     figures = {
         "seconds_a_scan": round((finishes[-1] - finishes[jobs]) / (count - 1 - jobs), 3),
+        "cpu_seconds_a_scan": round((work[-1] - work[jobs]) / (len(work) - 1 - jobs), 3),
         "peak_mb": round(total / 1e6),
         "of_which_the_command_mb": round(own / 1e6),
     }

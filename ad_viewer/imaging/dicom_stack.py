@@ -105,9 +105,9 @@ def _by_position(slices: list[Slice], normal: Array) -> list[list[Slice]]:
     places: list[dict[Hashable, Slice]] = []
     last = -math.inf
     for each in sorted(slices, key=lambda each: each.position @ normal):
-        if each.position @ normal - last > SAME_PLACE_MM:
+        if (depth := float(each.position @ normal)) - last > SAME_PLACE_MM:
             places.append({})
-            last = each.position @ normal
+            last = depth
         places[-1][each.rank] = each
     return [sorted(place.values(), key=lambda each: each.rank) for place in places]
 

@@ -56,8 +56,8 @@ def check_batch(folder: Path) -> str:
     dialog = BatchDialog(BUNDLED_MODEL)
     try:
         dialog.show()
-        dialog.form.folder.setText(str(folder))
-        dialog.form.labels.setText(str(folder / "labels.csv"))
+        dialog.form.folder.line.setText(str(folder))
+        dialog.form.labels.line.setText(str(folder / "labels.csv"))
         dialog.form.heatmaps.setChecked(True)
         dialog.form.reports.setChecked(True)
         dialog.start.click()

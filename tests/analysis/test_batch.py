@@ -55,6 +55,19 @@ def test_a_messy_folder_gives_one_row_a_scan_and_a_reason_for_each_failure(study
     assert find_scans([study]) == batch.sources
 
 
+def test_every_real_file_gets_one_row_and_each_unscored_one_a_reason(scans, tmp_path):
+    list(run_batch(batch_of(scans, out=tmp_path)))
+    rows = read_rows(tmp_path / "results.csv")
+    assert [row["scan"] for row in rows] == find_scans([scans])
+    for row in rows:
+        folder = Path(row["scan"]).relative_to(scans).parts[0]
+        expected = {"score": "scored", "ixi": "scored", "refuse": "refused"}.get(folder)
+        assert row["status"] in ([expected] if expected else ["scored", "refused"]), row["scan"]
+        assert bool(row["reason"]) != bool(row["p_CN"]), row["scan"]
+    written = [file.name for file in tmp_path.rglob("*")] + [(tmp_path / JOURNAL).read_text()]
+    assert not any("TEST" in text for text in written)
+
+
 def test_a_rerun_redoes_only_what_changed(study, tmp_path):
     batch = batch_of(study, outputs=frozenset({"heatmap"}))
     records = list(run_batch(batch))

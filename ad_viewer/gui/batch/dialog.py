@@ -75,7 +75,7 @@ class BatchDialog(QDialog):
         self.search.textChanged.connect(self._filter)
         self.subset.currentTextChanged.connect(self._filter)
         self.tabs.currentChanged.connect(self._draw)
-        self.form.folder.textChanged.connect(lambda: self.start.setText("Start"))
+        self.form.folder.line.textChanged.connect(lambda: self.start.setText("Start"))
         for view in (self.table, self.sheet):
             view.doubleClicked.connect(self._open)
         self._enable()

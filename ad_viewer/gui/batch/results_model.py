@@ -7,7 +7,6 @@ comparison, and take seconds over ten thousand rows.
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -132,9 +131,9 @@ class ResultsModel(QAbstractTableModel):
     def _sorted(self, rows: list[_Row]) -> list[_Row]:
         """Empty cells go last in either direction."""
         column, descending = self._order
-        filled = [(row.cells[column], row) for row in rows if row.cells[column] is not None]
-        filled.sort(key=itemgetter(0), reverse=descending)
-        return [row for _, row in filled] + [row for row in rows if row.cells[column] is None]
+        filled = [row for row in rows if row.cells[column] is not None]
+        filled.sort(key=lambda row: row.cells[column], reverse=descending)
+        return filled + [row for row in rows if row.cells[column] is None]
 
     def _rearrange(self) -> None:
         """Sort, with the selection following its rows."""

@@ -50,8 +50,8 @@ def test_a_labelled_folder_from_start_to_export(qtbot, dialog, scans, tmp_path, 
     (tmp_path / "z.nii").write_text("no scan")
     rows = [f"{name},{label.lower()},70" for name, label in LABELS.items()]
     (tmp_path / "labels.csv").write_text("\n".join(["scan,label,age", *rows]))
-    qtbot.keyClicks(dialog.form.folder, str(tmp_path))
-    qtbot.keyClicks(dialog.form.labels, str(tmp_path / "labels.csv"))
+    qtbot.keyClicks(dialog.form.folder.line, str(tmp_path))
+    qtbot.keyClicks(dialog.form.labels.line, str(tmp_path / "labels.csv"))
     qtbot.keyClick(dialog.form.heatmaps, Qt.Key.Key_Space)
 
     # A pause before anything runs holds every scan back; a cancel ends the run.
@@ -130,18 +130,18 @@ def test_a_labelled_folder_from_start_to_export(qtbot, dialog, scans, tmp_path, 
 def test_bad_choices_are_named(qtbot, dialog, tmp_path):
     qtbot.mouseClick(dialog.start, LEFT)
     assert "Choose the folder" in dialog.status.text()
-    dialog.form.folder.setText(str(tmp_path))
+    dialog.form.folder.line.setText(str(tmp_path))
     finish(qtbot, dialog, dialog.start)
     assert "no scans" in dialog.status.text()
-    dialog.form.model.setText(str(tmp_path))
+    dialog.form.model.line.setText(str(tmp_path))
     finish(qtbot, dialog, dialog.start)
     assert "not a model bundle" in dialog.status.text()
     assert dialog.start.isEnabled()
 
 
 def test_closing_stops_the_batch(qtbot, dialog, scans, tmp_path):
-    dialog.form.folder.setText(str(scans / "ixi"))
-    dialog.form.out.setText(str(tmp_path))
+    dialog.form.folder.line.setText(str(scans / "ixi"))
+    dialog.form.out.line.setText(str(tmp_path))
     qtbot.mouseClick(dialog.start, LEFT)
     qtbot.waitUntil((tmp_path / "results.csv").exists, timeout=LONG)
     with qtbot.waitSignal(dialog.runner.ended, timeout=LONG):
