@@ -129,6 +129,8 @@ class _ClusterPool(Pool):
                 return super()._outcome(future)
             except KilledWorker:
                 return TaskFailure("Every cluster worker that took it on was lost.")
+            except (ImportError, RuntimeError) as error:  # the call's own errors never get here
+                raise PoolError(f"The cluster cannot run AD Viewer: {error}") from error
 
     @contextmanager
     def _connection(self) -> Iterator[None]:
