@@ -68,14 +68,11 @@ def standing_text(standing: "Standing") -> str:
 
 
 def anatomy_summary(result: "Result") -> str:
-    """The percentiles in a line a measure, or why there are none."""
+    """Always with units: a bare number after "medial temporal atrophy" reads as an MTA score."""
     lines = []
     for title, standings in by_measure(result).items():
-        if standings[0].percentile is None:
-            return standings[0].note
-        found = (f"{one.side} {one.percentile:.0f}".replace("both ", "") for one in standings)
-        lines.append(f"{title}: {', '.join(found)}")
-    return "\n".join([*lines, "Percentiles for age; higher is more atrophy."] if lines else [])
+        lines += [title, *(f"    {standing_text(standing)}" for standing in standings)]
+    return "\n".join(lines)
 
 
 def reference_text(standing: "Standing") -> str:

@@ -104,7 +104,7 @@ def key_levels(space: Space, heatmap: Heatmap, levels: Sequence[Level], count: i
     """The hottest level of each of `count` runs, so that they are not all neighbours."""
 
     def total(level: Level) -> float:
-        return float(np.nansum(_level_heat(space, heatmap, level)))
+        return float(np.nansum(_level_heat(space, heatmap, level) ** 4))  # peaks count most
 
     runs = np.array_split(np.arange(len(levels)), min(count, len(levels)))
     return [max((levels[place] for place in run), key=total) for run in runs]

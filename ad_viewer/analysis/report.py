@@ -161,8 +161,6 @@ def _draw_slices(
         axes = page.axes(MARGIN + place * (side + _SLICE_GAP), side, side)
         draw_slice(axes, space, plane, index, heatmap)
     page.y += side + 5
-    if not (space.scan.sides_known or space.scan.picture):
-        page.write("Left and right are unknown: the file's header does not tell.", colour=CAUTION)
 
 
 def _write_regions(page: Page, result: Result, heatmap: Heatmap) -> None:

@@ -37,10 +37,8 @@ def draw_slice(axes: Axes, space: Space, plane: Plane, index: int, heatmap: Heat
     )
     if heatmap:
         heat = heatmap.sample(space.overlay_grid(plane, index))[..., 0]
-        colours = heat_colours(heat, HEAT_THRESHOLD).swapaxes(0, 1)
-        axes.imshow(
-            colours, origin="lower", extent=extent, alpha=HEAT_OPACITY, interpolation="bilinear"
-        )
+        colours = heat_colours(heat, HEAT_THRESHOLD, HEAT_OPACITY).swapaxes(0, 1)
+        axes.imshow(colours, origin="lower", extent=extent, interpolation="bilinear")
         for line in outlines(np.isfinite(heat)):
             axes.plot(*(line * size).T, color=SEEN_OUTLINE, linewidth=0.4)
     across, up = np.array(size) / 2

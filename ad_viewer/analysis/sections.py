@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ad_viewer.analysis.result import Result
 
 HEAT_OPACITY = 0.6
-HEAT_THRESHOLD = 0.2
+HEAT_THRESHOLD = 0.25
 
 # Purple through orange to yellow: lightness rises steadily, so the order survives colour blindness.
 _HEAT_STOPS = np.array(
@@ -169,10 +169,11 @@ def auto_window(scan: Scan, frame: int = 0) -> tuple[float, float]:
         low, high = float(volume.min()), float(volume.max())
     else:
         sample = volume[tuple(slice(None, None, max(1, n // 48)) for n in volume.shape)]
-        # The middle of the head sets white: scalp fat would leave the brain dim.
+        # Tissue in the middle of the head sets white: fat would leave the brain dim.
         middle = sample[tuple(slice(n // 4, n - n // 4) for n in sample.shape)]
         low, top = float(np.percentile(sample, 1)), float(sample.max())
-        high = min(top, low + 1.2 * (float(np.percentile(middle, 99)) - low))
+        tissue = np.append(middle[middle > sample.mean()], top)
+        high = min(top, low + 1.35 * (float(np.percentile(tissue, 88)) - low))
         if high <= low:
             low, high = float(volume.min()), float(volume.max())
     return low, high if high > low else low + max(1.0, abs(low))
@@ -184,16 +185,18 @@ def to_grey(section: Array, window: tuple[float, float]) -> Array:
     return (scaled.clip(0, 255) + 0.5).astype(np.uint8)
 
 
-def heat_colours(heat: Array, threshold: float) -> Array:
-    """RGBA bytes: clear where unseen or below the threshold, fading in just above it."""
-    alpha = np.clip((np.linspace(0, 1, 256) - threshold) / 0.08, 0, 1)
+def heat_colours(heat: Array, threshold: float, opacity: float = 1) -> Array:
+    """RGBA bytes: clear where unseen or below the threshold.
+
+    Above it the colour fades in, so that lukewarm areas do not hide the anatomy.
+    """
+    alpha = opacity * np.clip((np.linspace(0, 1, 256) - threshold) / (0.6 * (1 - threshold)), 0, 1)
     table = np.column_stack([HEAT_COLOURS, (alpha * 255).astype(np.uint8)])
     return table.take((np.fmax(heat, 0) * 255).astype(np.uint8), axis=0)
 
 
 def outlines(inside: Array) -> list[Array]:
     """Closed lines round the parts above one half, as (across, up) shares of the section."""
-    from contourpy import contour_generator
+    from skimage.measure import find_contours
 
-    lines = contour_generator(z=np.pad(inside.T, 1).astype(float)).lines(0.5)
-    return [(np.asarray(line) - 0.5) / inside.shape for line in lines]
+    return [(line - 0.5) / inside.shape for line in find_contours(np.pad(inside, 1), 0.5)]

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTextEdit, QVBoxLayout, QWidget
 
 from ad_viewer import __version__
 from ad_viewer.analysis import wording
+from ad_viewer.files import BUNDLED_MODEL
 from ad_viewer.gui.commands import COMMANDS, GESTURES
 from ad_viewer.gui.table import Table
 from ad_viewer.gui.widgets import plain_label
@@ -49,21 +50,27 @@ def show_model_card(parent: QWidget, model: Path) -> None:
     _open(parent, "Model card", (820, 640), page)
 
 
-def show_about(parent: QWidget, model: Path) -> None:
+def _model_facts(model: Path) -> str:
     from ad_viewer.models.manifest import BundleError, read_manifest
 
     try:
         manifest = read_manifest(model)
-        facts = [
-            f"{manifest.name} ({manifest.identity})",
-            " ".join([wording.accuracy(manifest), *wording.limits(manifest)]),
-            manifest.card.terms,
-            manifest.card.acknowledgement,
-        ]
     except BundleError as error:
-        facts = [str(error)]
-    about_model = plain_label("\n\n".join(filter(None, facts)))
-    about_model.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        return str(error)
+    facts = [
+        f"{manifest.name} ({manifest.identity})",
+        " ".join([wording.accuracy(manifest), *wording.limits(manifest)]),
+        manifest.card.terms,
+        manifest.card.acknowledgement,
+    ]
+    return "\n\n".join(filter(None, facts))
+
+
+def show_about(parent: QWidget, model: Path) -> None:
+    # The bundled model's terms hold for whoever has the app, whichever model is in use.
+    about_model = QTextEdit(readOnly=True)
+    models = dict.fromkeys((model, BUNDLED_MODEL))
+    about_model.setPlainText("\n\nBundled: ".join(map(_model_facts, models)))
     licence = (
         "The code is under the MIT licence. The window uses Qt and PySide6, under the LGPL 3. "
         "The template (ICBM 2009a) and the sample scan (Colin27) come from the McConnell Brain "
@@ -72,7 +79,7 @@ def show_about(parent: QWidget, model: Path) -> None:
     _open(
         parent,
         "About AD Viewer",
-        (600, 420),
+        (620, 480),
         plain_label(f"AD Viewer {__version__}", "title"),
         plain_label(wording.RESEARCH_ONLY, "warning"),
         plain_label(licence, "muted"),

@@ -7,15 +7,10 @@ from PySide6.QtWidgets import QGridLayout, QSlider, QVBoxLayout, QWidget
 from ad_viewer.gui import theme
 from ad_viewer.gui.session import Session
 from ad_viewer.gui.slice_view import SliceView
-from ad_viewer.imaging.scan import Plane
+from ad_viewer.imaging.scan import PLANES, Plane
 
 _INSET = 8
-# Row, column, rows spanned. The coronal view is the large one: it shows the hippocampi.
-_PLACES: dict[Plane, tuple[int, int, int]] = {
-    "coronal": (0, 0, 2),
-    "sagittal": (0, 1, 1),
-    "axial": (1, 1, 1),
-}
+_PLACES = ((0, 0, 2), (0, 1, 1), (1, 1, 1))  # row, column and rows spanned; the large one first
 
 
 class SliceSlider(QSlider):
@@ -73,30 +68,33 @@ class Planes(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._view = session.view
-        self.views = {plane: SliceView(session, plane) for plane in _PLACES}
-        self.sliders = {plane: SliceSlider(session, plane) for plane in _PLACES}
-        self._panes = {plane: QWidget() for plane in _PLACES}
+        self.views = {plane: SliceView(session, plane) for plane in PLANES}
+        self.sliders = {plane: SliceSlider(session, plane) for plane in PLANES}
+        self._panes = {plane: QWidget(self) for plane in PLANES}
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(2)
-        for plane, (row, column, rows) in _PLACES.items():
+        for plane in PLANES:
             pane = QVBoxLayout(self._panes[plane])
             pane.setContentsMargins(0, 0, 0, 0)
             pane.setSpacing(0)
             pane.addWidget(self.views[plane], 1)
             pane.addWidget(self.sliders[plane])
-            self._grid.addWidget(self._panes[plane], row, column, rows, 1)
         self._view.options_changed.connect(self._arrange)
         self._arrange()
 
     def _arrange(self) -> None:
-        alone = self._view.layout == "single" or self._view.only_plane is not None
-        had_focus = any(view.hasFocus() for view in self.views.values())
-        for plane, pane in self._panes.items():
-            self.sliders[plane].setVisible(self._view.only_plane is None)
-            pane.setVisible(not alone or plane == self._view.plane)
+        view = self._view
+        alone = view.layout == "single" or view.only_plane is not None
+        large = view.plane if alone else view.large_plane
+        had_focus = any(each.hasFocus() for each in self.views.values())
+        order = sorted(PLANES, key=lambda plane: plane != large)
+        for plane, (row, column, rows) in zip(order, _PLACES, strict=True):
+            self._grid.removeWidget(self._panes[plane])
+            self._grid.addWidget(self._panes[plane], row, column, rows, 1)
+            self._panes[plane].setVisible(plane == large or not alone)
+            self.sliders[plane].setVisible(view.only_plane is None)
+        self._grid.setColumnStretch(0, 5)
+        self._grid.setColumnStretch(1, 0 if alone else 3)
         if had_focus:  # Qt would pass it from a hidden plane to some other control
-            self.views[self._view.plane].setFocus()
-        for column, stretch in enumerate((5, 3)):
-            used = not alone or column == _PLACES[self._view.plane][1]
-            self._grid.setColumnStretch(column, stretch if used else 0)
+            self.views[view.plane].setFocus()

@@ -3,23 +3,29 @@
 import gc
 from importlib import import_module
 
+import numpy as np
+
+from ad_viewer.analysis.sections import outlines
+
 _MODULES = (
     "ad_viewer.analysis.regions",
-    "contourpy",
     "ad_viewer.imaging.volumes",
     "ad_viewer.gui.slices_tab",
     "ad_viewer.gui.regions_tab",
     "ad_viewer.gui.anatomy_tab",
     "ad_viewer.gui.features",
+    "ad_viewer.gui.batch",
+    "ad_viewer.gui.training.wizard",
 )
 
 
 def preload() -> None:
     from ad_viewer.imaging.template import stored_map
 
+    for name in ("regions", "grey", "white"):
+        stored_map(name)
+    outlines(np.ones((1, 1)))  # scikit-image loads its parts on first use
     for module in _MODULES:
         import_module(module)
         # What a module defines lives for good, and a collection that walked it all would stall.
         gc.freeze()
-    for name in ("regions", "grey", "white"):
-        stored_map(name)

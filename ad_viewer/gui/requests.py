@@ -66,6 +66,8 @@ def answer(request: Request) -> "Result | FeatureMaps | TaskFailure | Spare | No
     result = _case.result()
     if step := result.missing(result.covered)[:_SPARE_STEP]:
         result = _case.result(step)
+        if result.status != "scored":
+            return None  # a level that nobody asked for must not cost the result on show
     return request if result.missing(result.covered) else result
 
 

@@ -24,7 +24,7 @@ class ResultTab(Panel):
         self.slices = plain_label(role="muted")
         self.reset = button("Back to the default slices", analysis.select_default)
         self.limits, self.accuracy = plain_label(), plain_label(role="muted")
-        self.anatomy = plain_label()
+        self.anatomy, self.reference = plain_label(), plain_label(role="muted")
         self._anatomy_heading = plain_label("Anatomy", "heading")
         self.model = plain_label(role="small")
 
@@ -42,8 +42,8 @@ class ResultTab(Panel):
         for widget in (self.members, self.agreement, self.slices):
             scores.addWidget(widget)
         scores.addSpacing(6)
-        scores.addWidget(self._anatomy_heading)
-        scores.addWidget(self.anatomy)
+        for widget in (self._anatomy_heading, self.anatomy, self.reference):
+            scores.addWidget(widget)
         column = QVBoxLayout(self)
         column.setSpacing(8)
         for part in (
@@ -78,7 +78,9 @@ class ResultTab(Panel):
             self.members.set_members(result.members)
             self.agreement.setText(captions.agreement(result))
             show_text(self.anatomy, captions.anatomy_summary(result))
-            self._anatomy_heading.setVisible(bool(result.standings))
+            notes = [captions.reference_text(one) for one in result.standings[:1]]
+            show_text(self.reference, "".join(notes))
+            self._anatomy_heading.setVisible(bool(notes))
             self.slices.setText(captions.slices_used(result))
             self.limits.setText(" ".join(wording.limits(manifest)))
             self.accuracy.setText(wording.accuracy(manifest))

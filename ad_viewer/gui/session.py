@@ -98,12 +98,15 @@ class Session(QObject):
             return
         aligned = Space.aligned(view.scan, result) if result else None
         if aligned is not view.aligned:
+            view.explored &= (
+                not view.is_aligned
+            )  # a retry or another model leads back to its slices
             view.offer_alignment(aligned)
             if self.analysis.scored and not view.explored:
                 self.go_to_heat()
 
     def go_to_heat(self) -> None:
-        """Put the crosshair on the hottest spot, in the plane that the model looked at most."""
+        """Put the crosshair on the hottest spot, and make its plane the large one."""
         result, heatmap, space = self.analysis.scored, self.overlay.heatmap, self.view.aligned
         if not (result and heatmap and space):
             return
@@ -111,7 +114,7 @@ class Session(QObject):
 
         level, voxel = hottest_spot(space, heatmap, result.selection)
         self.view.set_aligned(True)
-        self.view.set_options(plane=level.plane)
+        self.view.set_options(plane=level.plane, large_plane=level.plane)
         self.view.move_to(voxel)
 
     def go_to_level(self, level: "Level") -> None:

@@ -128,7 +128,7 @@ class SidePanel(QWidget):
             for place, usable in enumerate((True, sliced, sliced, sliced, quality is not None)):
                 if not usable and self.tabs.currentIndex() == place:
                     self.tabs.setCurrentIndex(0)
-                self.tabs.setTabVisible(place, usable)
+                self.tabs.setTabEnabled(place, usable)
         else:
             self.tabs.setCurrentIndex(0)  # the next scan starts with its answer
         self.tabs.setVisible(result is not None)

@@ -1,5 +1,6 @@
 """What lies under the crosshair, and the reminder that is always in sight."""
 
+import numpy as np
 from PySide6.QtWidgets import QSizePolicy, QStatusBar
 
 from ad_viewer.analysis.sections import Space, transformed
@@ -11,6 +12,10 @@ from ad_viewer.imaging.scan import Array
 
 def _millimetres(point: Array) -> str:
     return ", ".join(str(round(value)) for value in point) + " mm"
+
+
+def _short(value: float) -> str:
+    return np.format_float_positional(value, precision=4, fractional=False, trim="-")
 
 
 class StatusBar(QStatusBar):
@@ -47,7 +52,7 @@ class StatusBar(QStatusBar):
         else:
             facts.append(f"Intensity {scan.voxels[(*voxel, view.frame)]:.6g}")
         low, high = view.window
-        facts.append(f"Window {high - low:.4g}, level {(low + high) / 2:.4g}")
+        facts.append(f"Window {_short(high - low)}, level {_short((low + high) / 2)}")
         if view.aligned and result and result.to_mni is not None:
             point = transformed(result.to_mni, view.cursor)
             facts.insert(0, f"MNI {_millimetres(point)}")

@@ -38,6 +38,7 @@ QPushButton[role="primary"] {{ background: {ACCENT}; color: {BACKGROUND}; font-w
 QPushButton[role="link"] {{ background: none; border-color: transparent; color: {ACCENT}; }}
 QPushButton[role="link"]:hover, QPushButton[role="link"]:focus {{ border-color: {BORDER}; }}
 QPushButton:disabled {{ background: {PANEL}; color: {DISABLED}; }}
+QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QToolBar {{ background: {PANEL}; border: none; padding: 3px; spacing: 2px; }}
 QToolBar::separator {{ background: {BORDER}; width: 1px; margin: 4px 6px; }}
 QToolBar > QToolButton {{ border: none; border-radius: 4px; padding: 4px 6px; }}
@@ -50,6 +51,7 @@ QSlider::handle:horizontal {{ background: {MUTED}; width: 12px; margin: -4px 0;
 QSlider::handle:horizontal:hover, QSlider::handle:horizontal:focus {{ background: {ACCENT}; }}
 QTabWidget::pane {{ border: none; border-top: 1px solid {BORDER}; }}
 QTabBar::tab {{ color: {MUTED}; padding: 6px 10px; border-bottom: 2px solid transparent; }}
+QTabBar::tab:disabled {{ color: {BORDER}; }}
 QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}
 QHeaderView::section {{ background: {PANEL}; color: {MUTED}; border: none; padding: 3px 6px; }}
 QMenu {{ background: {PANEL}; border: 1px solid {BORDER}; }}

@@ -29,6 +29,7 @@ class ViewState(QObject):
         self.explored = False  # once the user has moved, a result must not move the view
         self.layout: Layout = "planes"
         self.plane: Plane = "coronal"  # the one that keys, the lightbox and a single view act on
+        self.large_plane: Plane = "coronal"  # until a model says otherwise: it shows the hippocampi
         self.radiological = True
         self.crosshair = True
         self.measuring = False
@@ -53,7 +54,7 @@ class ViewState(QObject):
         if self.space:
             self.cursor = self.space.to_world(np.floor(self.space.centre))
             self.window = auto_window(self.space.scan)
-            self.plane = self.only_plane or "coronal"
+            self.plane = self.only_plane or self.large_plane
         self.zoom_reset.emit()
         self.space_changed.emit()
         self.options_changed.emit()

@@ -2,13 +2,17 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import nibabel as nib
+import numpy as np
 import pytest
 from pypdf import PdfReader
 
 from ad_viewer.analysis import wording
+from ad_viewer.analysis.analyzer import Analyzer
 from ad_viewer.analysis.captions import standing_text
 from ad_viewer.analysis.report import write_report
 from ad_viewer.analysis.result import Result
+from ad_viewer.files import BUNDLED_MODEL
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Patient
 from tests.analysis.pdf import pdf_text
@@ -63,12 +67,15 @@ def test_a_refused_scan_gets_its_reason_and_no_probability(report, sample_result
     assert "%" not in text
 
 
-def test_unknown_sides_are_never_named(report, sample_result, sample_scan):
-    text = report(
-        replace(sample_result, sides_known=False), replace(sample_scan, sides_known=False)
-    )
+def test_unknown_sides_are_never_named(report, sample_scan, tmp_path):
+    path = tmp_path / "analyze.img"  # a format that does not record sides
+    nib.save(nib.AnalyzeImage(sample_scan.volume[::-1], np.diag([-1, 1, 1, 1])), path)
+    scan = read_scan(path)
+    result = Analyzer(BUNDLED_MODEL).analyze(path, age=75, scan=scan)
+    text = report(result, scan)
+    assert result.status == "scored"
     assert "Left and right are unknown" in text
-    assert not {"L", "R", "Right"} & set(text.split())
+    assert not {"L", "R", "Left", "Right"} & set(text.replace("Left and right", "").split())
 
 
 def test_many_warnings_stay_on_the_page(sample_result, sample_scan, tmp_path):

@@ -55,7 +55,8 @@ def test_any_volume_gets_a_window_that_keeps_its_order(volume):
 
 def test_heat_is_clear_where_unseen_or_under_the_threshold():
     alpha = heat_colours(np.array([np.nan, 0, 0.29, 0.5, 1]), 0.3)[:, 3]
-    assert list(alpha) == [0, 0, 0, 255, 255]
+    assert list(alpha[:3]) == [0, 0, 0]
+    assert 0 < alpha[3] < alpha[4] == 255
 
 
 def test_hotter_is_always_lighter():

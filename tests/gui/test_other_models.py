@@ -64,8 +64,9 @@ def test_other_classes_planes_and_layouts(qtbot, scored, asked, tmp_path, classe
     result = Analyzer(model).analyze(SAMPLE_SCAN)
     answer(scored, result)
 
+    views = scored.images.planes.views
+    assert max(views, key=lambda plane: views[plane].height()) == view["plane"]
     scored.images.focus()
-    press(scored, "G")
     press(scored, "O")  # a mosaic cannot be split, and one level is all that the other has
     assert scored.session.view.plane == view["plane"]
     assert scored.session.analysis.result.selection == result.selection
@@ -88,7 +89,7 @@ def test_a_model_of_pictures(qtbot, window, scans, tmp_path):
     result = Analyzer(model).analyze(picture)
     answer(window, result)
     assert open_tab(window, "Result").bars.probabilities == result.probabilities
-    assert [window.side.tabs.isTabVisible(n) for n in range(5)] == [True] + [False] * 4
+    assert [window.side.tabs.isTabEnabled(n) for n in range(5)] == [True] + [False] * 4
     view = window.images.planes.views["axial"]
     with_heat = view.grab().toImage()
     press(window, "H")

@@ -119,7 +119,7 @@ def test_opacity_threshold_and_hiding(left_blob, scored):
     view, bar = scored.images.planes.views["coronal"], scored.images.heat
     area = hot_pixels(view).sum()
     bar.threshold.setFocus()
-    for _ in range(4):
+    for _ in range(3):
         QTest.keyClick(bar.threshold, Qt.Key_PageUp)
     assert 0 < hot_pixels(view).sum() < 0.7 * area
     QTest.keyClick(bar.opacity, Qt.Key_Home)

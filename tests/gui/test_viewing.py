@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QDialog, QLabel, QTextEdit
+from PySide6.QtWidgets import QApplication, QDialog, QTextEdit
 
 from ad_viewer.files import BUNDLED_MODEL, SAMPLE_SCAN
 from ad_viewer.gui.commands import COMMANDS, GESTURES
@@ -209,9 +209,10 @@ def test_the_help_lists_every_key_and_no_two_commands_share_one(window):
     assert table.rowCount() == len(GESTURES) + sum(bool(c.keys) for c in COMMANDS.values())
 
 
-def test_about_carries_the_terms_and_acknowledgement(window):
+def test_about_carries_the_terms_and_acknowledgement_whatever_the_model(window, tmp_path):
+    window.session.use_model(tmp_path)
     click_menu(window, "about")
-    text = " ".join(label.text() for label in shown_dialog(window, QDialog).findChildren(QLabel))
+    text = shown_dialog(window, QDialog).findChild(QTextEdit).toPlainText()
     card = read_manifest(BUNDLED_MODEL).card
     assert "OASIS" in card.acknowledgement
     assert card.terms
