@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +20,7 @@ from trainer.classes import (
     spellings,
     value_key,
 )
-from trainer.matching import id_key, match_ids, short_names, subject_in
+from trainer.matching import best_column, class_folders, id_key, match_ids, short_names, subject_in
 from trainer.problems import Problem, counted, examples, set_option
 from trainer.tables import (
     Row,
@@ -29,20 +28,18 @@ from trainer.tables import (
     TableError,
     find_column,
     is_missing,
-    name_key,
     parse_number,
     read_table,
     tidy,
 )
 
 DEFAULT_TABLES = ("labels.csv", "labels.tsv", "labels.xlsx", "participants.tsv")
-SPLIT_FOLDERS = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
 _SUBJECT_COLUMNS = ("subject", "subject id", "participant_id", "participant", "ptid", "patient id")
 # Each role's usual column names, best first; they cover BIDS and ADNI's and OASIS's own tables.
 USUAL_COLUMNS = {
     "scan": (
         *("scan", "scan id", "file", "file name", "path", "image", "image data id", "image id"),
-        *("imageuid", "mri id", "id", *_SUBJECT_COLUMNS),
+        *("imageuid", "mri id", *_SUBJECT_COLUMNS, "id"),
     ),
     "label": ("label", "class", "diagnosis", "dx", "group", "research group", "cdr"),
     "subject": (*_SUBJECT_COLUMNS, "patient", "rid"),
@@ -169,7 +166,8 @@ def label_scans(
         cohort.complain(str(error), "Correct the table, or choose another.", fatal=True)
         return cohort
     cohort.columns = table.columns
-    _choose_columns(cohort, table, options)
+    names = short_names(sources, root)
+    _choose_columns(cohort, table, options, names)
     wanted = _read_filter(cohort, table, options)
     if not cohort.usable:
         return cohort
@@ -181,7 +179,6 @@ def label_scans(
             rows[key].append(row)
         else:
             filtered.add(key)
-    names = short_names(sources, root)
     # Rows that the filter drops still claim their scans, which a vaguer ID might otherwise take.
     matches, ambiguous = match_ids([key for key in (*rows, *filtered) if key], names)
     _report_unmatched(cohort, rows, names, matches, ambiguous)
@@ -205,11 +202,14 @@ def label_scans(
     return cohort
 
 
-def _choose_columns(cohort: Cohort, table: Table, options: CohortOptions) -> None:
+def _choose_columns(
+    cohort: Cohort, table: Table, options: CohortOptions, names: Sequence[str]
+) -> None:
     for role, usual in USUAL_COLUMNS.items():
         named = getattr(options, f"{role}_column")
         found = (find_column(table.columns, name) for name in ([named] if named else usual))
-        if column := next(filter(None, found), None):
+        if present := list(filter(None, found)):
+            column = best_column(table, present, names) if role == "scan" else present[0]
             cohort.roles[role] = column
             if column in table.repeated:
                 message = f"The table has several columns named {column}, and they differ."
@@ -301,7 +301,7 @@ def _one_row_each(cohort: Cohort, rows: dict[str, list[Row]]) -> dict[str, Row]:
 
 
 def _entry(source: str, name: str, row: Row, roles: dict[str, str], shared: bool) -> Entry:
-    cell = defaultdict(str)
+    cell: dict[str, str] = defaultdict(str)
     cell.update({r: row.cells[c] for r, c in roles.items() if not is_missing(row.cells[c])})
     subject = cell["subject"] or subject_in(f"{name} {cell['scan']}") or (shared and cell["scan"])
     age = parse_number(re.sub(r"(?i)\s*(y|yrs?|years?|\+)$", "", cell["age"]))
@@ -327,21 +327,16 @@ def _report_gaps(cohort: Cohort) -> None:
 def _label_by_folder(sources: Sequence[str], data: Path, options: CohortOptions) -> Cohort:
     cohort = Cohort()
     names = short_names(sources, data)
-    every = [name.split("/")[:-1] for name in names]
-    paths = [[part for part in path if name_key(part) not in SPLIT_FOLDERS] for path in every]
-    if paths != every:
+    paths, pooled = class_folders(sources, names)
+    if pooled:
         cohort.notes.append(
             "The given train and test folders are pooled and split again by subject: "
             "such splits often put one person on both sides."
         )
-    # Skip the wrapping folders that archives unpack into, but never the last one.
-    deep = [path for path in paths if path]
-    shared = list(takewhile(lambda level: len(set(level)) == 1, zip(*deep, strict=False)))
-    skip = min(len(shared), min(map(len, deep), default=1) - 1)
     for source, name, path in zip(sources, names, paths, strict=True):
         if path:
-            label, *below = map(tidy, path[skip:])
-            folder = below and (f"{label}/{below[0]}" if below[0].isdigit() else below[0])
+            label, folder = path[0], "".join(path[1:2])
+            folder = f"{label}/{folder}" if folder.isdigit() else folder  # each class counts from 1
             cohort.entries.append(Entry(source, name, label, subject_in(name) or folder or None))
     if any(entry.subject and not subject_in(entry.name) for entry in cohort.entries):
         cohort.notes.append("Each folder inside a class's folder is taken as one subject.")

@@ -2,9 +2,9 @@
 
 Fine detail is kept, its local contrast evened out, and the result projected on fixed random
 directions. A fingerprint is the signs of those projections: the share of signs that two images
-have in common gives their correlation (Charikar's hyperplane hash), while 192 bytes are far too
-few to draw a picture from. Half the directions are even about the midline and half odd, so that
-a mirror image merely flips the odd signs.
+have in common gives their correlation (Charikar's hyperplane hash), while 192 bytes project back
+to no more than noise-like texture. Half the directions are even about the midline and half odd, so
+that a mirror image merely flips the odd signs.
 """
 
 import hashlib

@@ -4,10 +4,16 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
-from ad_viewer.imaging.sources import DICOM_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES
-from trainer.tables import tidy
+from ad_viewer.imaging.sources import (
+    DICOM_SUFFIXES,
+    PICTURE_SUFFIXES,
+    VOLUME_SUFFIXES,
+    split_source,
+)
+from trainer.tables import Table, name_key, tidy
 
 _SUFFIXES = VOLUME_SUFFIXES + PICTURE_SUFFIXES + DICOM_SUFFIXES
 _EXTENSION = re.compile(f"({'|'.join(map(re.escape, _SUFFIXES))})$")
@@ -15,6 +21,7 @@ _STUDY_SUBJECT = re.compile(  # BIDS, ADNI, OASIS-1 and 2, OASIS-3 and 4
     r"(?<![A-Za-z0-9])(sub-[A-Za-z0-9]+|\d{3}_S_\d{4,5}|OAS\d_\d{4}|OAS\d{5})(?![A-Za-z0-9-])"
 )
 _MAX_ID_WORDS = 6
+_SPLITS = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
 
 
 def short_names(sources: Sequence[str], root: Path | None = None) -> list[str]:
@@ -36,7 +43,31 @@ def subject_in(text: str) -> str | None:
 
 def id_key(text: str) -> str:
     """An ID or path without case or the kind of slash. Digits stay as written: 007 is not 7."""
-    return tidy(text).casefold().replace("\\", "/").removeprefix("./").rstrip("/")
+    key = tidy(text).casefold().replace("\\", "/").removeprefix("./").rstrip("/")
+    return re.sub(r"^(\d+)\.0$", r"\1", key)  # as pandas saves a column of numbers with gaps
+
+
+def class_folders(sources: Sequence[str], names: Sequence[str]) -> tuple[list[list[str]], bool]:
+    """Each scan's folders from its class's down; and whether a train/test split was passed over."""
+    every = [
+        (name.rpartition("#")[0].split("/") if split_source(source)[1] else name.split("/")[:-1])
+        for source, name in zip(sources, names, strict=True)
+    ]
+    paths = [[part for part in path if name_key(part) not in _SPLITS] for path in every]
+    # Skip the wrapping folders that archives unpack into, but never the last one.
+    deep = [path for path in paths if path]
+    shared = list(takewhile(lambda level: len(set(level)) == 1, zip(*deep, strict=False)))
+    skip = min(len(shared), min(map(len, deep), default=1) - 1)
+    return [list(map(tidy, path[skip:])) for path in paths], paths != every
+
+
+def best_column(table: Table, candidates: Sequence[str], names: Sequence[str]) -> str:
+    """The first of those that tell the most scans apart: a column `id` may just count rows."""
+
+    def told_apart(column: str) -> int:
+        return len(set(match_ids((row.cells[column] for row in table.rows), names)[0]) - {None})
+
+    return max(candidates, key=told_apart) if len(candidates) > 1 else candidates[0]
 
 
 def match_ids(ids: Iterable[str], names: Sequence[str]) -> tuple[list[str | None], set[str]]:

@@ -224,7 +224,12 @@ def _starting_model(cases: Cases, by_scan: Array | None, fused: Array) -> Metric
         return None
     start = cases.pool(by_scan)
     known = np.isfinite(start[:, 0])
-    before = cases.headline(start, cases.weights)
+    if start.shape[1] == len(cases.classes):
+        before = cases.headline(start, cases.weights)
+    else:  # it has other classes, but answers the same first question: normal or not
+        undefined = np.full(len(cases.weights), np.nan)
+        before = dict.fromkeys(("balanced_accuracy", "accuracy"), undefined)
+        before["auc"] = cases.auc(start, cases.weights)
     gain = cases.auc(fused, cases.weights * known) - before["auc"]
     return {"subjects": int(known.sum()), **_estimates(before), "model_gain": estimate(gain)}
 

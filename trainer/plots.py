@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -17,7 +18,7 @@ from trainer.predictions import Curve, Predictions
 
 COLOURS = ("#0072b2", "#e69f00", "#cc3311", "#009e73", "#aa4499")  # colour-blind safe
 _MOST_EMBEDDED = 1000
-_STYLE = {
+_STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -116,6 +117,7 @@ def _embedding(predictions: Predictions, points: Array, axes: Axes) -> None:
     tsne = TSNE(perplexity=perplexity, init="random", max_iter=500, random_state=0)
     flat = tsne.fit_transform(points[rows])
     for index, (name, colour) in enumerate(zip(predictions.classes, COLOURS, strict=False)):
-        axes.scatter(*flat[predictions.labels[rows] == index].T, s=10, color=colour, label=name)
+        x, y = flat[predictions.labels[rows] == index].T
+        axes.scatter(x, y, s=10, color=colour, label=name)
     axes.set(xticks=[], yticks=[])
     axes.legend(frameon=True)

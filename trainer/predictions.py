@@ -30,7 +30,7 @@ class Predictions:
     default_rule: str
     ages: Array | None = None  # (n,)
     baselines: dict[str, Array] = field(default_factory=dict)  # table column -> (n,)
-    starting_model: Array | None = None  # (n, k) by the bundle that was fine-tuned
+    starting_model: Array | None = None  # (n, k) by the base bundle; any k if both are ordered
     repeats: list[dict[str, Array]] = field(default_factory=list)  # each: member or rule -> (n, k)
     curves: dict[str, list[Curve]] = field(default_factory=dict)  # member -> one curve a fit
     embeddings: dict[str, Array] = field(default_factory=dict)  # title -> (n, d)

@@ -1,4 +1,5 @@
 import shlex
+import shutil
 
 import pytest
 from hypothesis import given
@@ -77,7 +78,7 @@ ADNI = " ".join(
             {},
             ["CN", "MCI", "AD"],
         ),
-        ("RID,IMAGEUID,DX\n295,45108,CN\n295,45109,MCI\n3,32237,AD\n", {}, ["CN", "MCI", "AD"]),
+        ("RID,IMAGEUID,DX\n295,45108.0,CN\n295,45109,MCI\n3,32237,AD\n", {}, ["CN", "MCI", "AD"]),
         (
             "PTID,VISCODE,DX_bl\n002_S_0295,bl,CN\n002_S_0295,m06,MCI\n011_S_0003,bl,AD\n",
             {"label_column": "dx_BL", "filter": {"viscode": "bl"}},
@@ -113,6 +114,19 @@ def test_bids_takes_t1_scans_of_every_session_and_no_derivatives(make):
 def test_an_id_never_claims_a_scan_that_merely_contains_it(make):
     cohort = make("sub-1_T1.nii sub-7_run-1.nii sub-11_T1.nii sub-01.nii", "id,label\n1,CN\n")
     assert labels(cohort) == {"sub-1_T1.nii": "CN"}
+
+
+def test_a_column_of_row_numbers_is_not_taken_for_the_scans(make):
+    cohort = make("sub-1.nii sub-2.nii", "id,subject,label\n1,sub-2,AD\n2,sub-1,CN\n")
+    assert labels(cohort) == {"sub-1.nii": "CN", "sub-2.nii": "AD"}
+
+
+def test_dicom_series_by_folder_and_by_table(make, scans, tmp_path):
+    shutil.copytree(scans / "dicom/transfer_syntaxes", tmp_path / "AD/p1")
+    by_folder = make("CN/p2/a.nii")
+    by_table = make("", "subject,label\np1,AD\np2,CN\n")
+    for cohort in (by_folder, by_table):
+        assert [(e.label, e.subject) for e in cohort.entries] == [("AD", "p1")] * 9 + [("CN", "p2")]
 
 
 def test_paths_from_another_machine_or_with_another_extension(make):

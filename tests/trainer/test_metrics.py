@@ -143,6 +143,13 @@ def test_the_starting_model_is_scored_only_on_subjects_it_never_saw():
     assert found["model_gain"]["value"] == approx(after - before)
 
 
+def test_a_starting_model_with_other_classes_is_compared_on_normal_or_not():
+    two = make_predictions((78, 80), classes=("control", "patient"), starting_model=FUSED)
+    found = evaluate(two)["starting_model"]
+    assert found["auc"]["value"] == approx(sk.roc_auc_score(Y == 0, FUSED[:, 0]))
+    assert found["accuracy"] is None
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("sizes", "signal"), [((4, 0, 0), 1), ((3, 3, 3), 50), ((1, 0, 0), 1)])
 def test_a_degenerate_cohort_still_gives_a_report(tmp_path, sizes, signal):

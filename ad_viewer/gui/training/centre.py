@@ -87,7 +87,7 @@ class TrainingCentre(QObject):
             )
             stop = box.addButton("Stop training", QMessageBox.ButtonRole.DestructiveRole)
             keep = box.addButton("Keep training", QMessageBox.ButtonRole.AcceptRole)
-            answer = []
+            answer: list[object] = []
             box.buttonClicked.connect(answer.append)
             box.exec()
             if stop in answer:

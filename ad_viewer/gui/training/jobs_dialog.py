@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QSignalBlocker, Qt, QUrl, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QShowEvent
 from PySide6.QtWidgets import QDialog, QGridLayout, QPushButton, QWidget
 
@@ -22,7 +22,7 @@ class JobsDialog(QDialog):
     def __init__(self, parent: QWidget, queue: JobQueue) -> None:
         super().__init__(parent)
         self.setWindowTitle("Training jobs")
-        self.resize(1080, 740)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1080, 740)))
         self._queue, self._chosen = queue, ""
         self._rows: list[tuple[str, str, str]] = []
         self.table, self.view = Table(("Job", "State")), JobView()
