@@ -189,6 +189,9 @@ def test_range_entropy_and_default(scored, sample_result):
     QTest.keyClicks(tab.count, "3")
     click(tab.entropy)
     assert set(selection(scored)) == set(sample_result.highest_entropy(3))
+    press(scored, "D")
+    assert selection(scored) == sample_result.default_selection
+    click(tab.entropy)
     click(tab.default)
     assert selection(scored) == sample_result.default_selection
 

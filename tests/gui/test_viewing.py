@@ -84,6 +84,8 @@ def test_zoom_keeps_the_point_under_the_mouse_and_pan_moves_it(viewing):
     assert view.to_voxel(space, QPointF(point)) == pytest.approx(under)
     drag(view, point, point + QPoint(30, -20), MIDDLE)
     assert view.to_voxel(space, QPointF(230, 200)) == pytest.approx(under)
+    drag(view, point, point + QPoint(10, 0), modifier=Qt.ShiftModifier)
+    assert view.to_voxel(space, QPointF(240, 200)) == pytest.approx(under)
     press(viewing, "Ctrl+0")
     assert view.to_voxel(space, QPointF(point)) == pytest.approx(under)
     press(viewing, "Ctrl+=")
@@ -151,7 +153,8 @@ def test_layout_and_recent_files_are_remembered(qtbot, window, make_window, tmp_
     assert window.side.name.text() == path.name
     for keys in "2FX":
         press(window, keys)
-    window.close()
+    press(window, "Ctrl+Q")
+    assert not window.isVisible()
 
     again = make_window()
     click(again.welcome.recent_links[0])
@@ -247,9 +250,9 @@ def test_a_slow_read_neither_holds_up_nor_replaces_the_next_scan(qtbot, window, 
     assert not window.session.read_error
 
 
-@pytest.mark.parametrize("tool", ["batch", "train", "library"])
-def test_the_toolbar_opens_the_other_tools(window, tool):
-    click_tool(window, tool)
+@pytest.mark.parametrize("tool", ["batch", "train", "jobs", "library"])
+def test_the_other_tools_open(window, tool):
+    click_menu(window, tool)
     assert shown_dialog(window, QDialog)
     assert window.close()
 
