@@ -46,6 +46,7 @@ class SliceView(QWidget):
         self._session, self._view = session, session.view
         self._ruler: tuple[Array, Array] | None = None  # its ends, in voxels
         self._last = QPointF()
+        self._shift = False  # as the drag began: letting go of it must not move the crosshair
         self._wheel = 0
         self.setAccessibleName(f"{plane} view")
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -135,6 +136,7 @@ class SliceView(QWidget):
         self._activate()
         self._view.explored = True
         self._last = event.position()
+        self._shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
         if event.button() == Qt.MouseButton.LeftButton:
             self._drop_ruler()
         self.mouseMoveEvent(event)
@@ -144,10 +146,11 @@ class SliceView(QWidget):
         moved, self._last = event.position() - self._last, event.position()
         if space is None:
             return
-        shift = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if held & Qt.MouseButton.RightButton:
             self._view.drag_contrast(moved.x() / 250, moved.y() / 400)
-        elif held & Qt.MouseButton.MiddleButton or (held & Qt.MouseButton.LeftButton and shift):
+        elif held & Qt.MouseButton.MiddleButton or (
+            held & Qt.MouseButton.LeftButton and self._shift
+        ):
             self.pan += moved
         elif held & Qt.MouseButton.LeftButton:
             voxel = self.to_voxel(space, event.position())
