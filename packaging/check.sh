@@ -48,6 +48,7 @@ window=$!
 worker_maps() { for child in $(pgrep -P $window); do cat "/proc/$child/maps"; done; }
 until worker_maps | grep libtorch_cpu >/dev/null; do
     kill -0 $window || fail "the window closed"
+    ((SECONDS < 600)) || { kill $window; fail "no worker started"; }
     sleep 0.5
 done
 sleep 3

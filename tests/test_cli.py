@@ -133,9 +133,13 @@ def test_the_log_of_an_unexpected_error_holds_its_place_but_not_its_message(tmp_
     assert name not in log
 
 
-def test_a_missing_system_library_is_named_with_its_package(tmp_path, monkeypatch):
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_missing_system_library_is_named_with_its_package(tmp_path, monkeypatch, frozen):
     def refuse(_):
-        raise OSError("libxcb-cursor.so.0: cannot open shared object file")
+        error = OSError("libxcb-cursor.so.0: cannot open shared object file")
+        if frozen:
+            raise OSError("Failed to load dynlib/dll") from error
+        raise error
 
     monkeypatch.setattr("ctypes.CDLL", refuse)
     assert "apt install libxcb-cursor0" in missing_library(tmp_path)

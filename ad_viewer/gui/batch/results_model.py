@@ -118,7 +118,7 @@ class ResultsModel(QAbstractTableModel):
             record["scan"].removeprefix(self._root),
             record["status"],
             verdict,
-            *[record["true_label"]] * self._labelled,
+            *[record.get("true_label")] * self._labelled,
             *(chances.get(name) for name in self._titles),
             record["quality"],
             record["reason"] or " ".join(record["warnings"]) or None,
