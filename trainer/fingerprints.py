@@ -58,18 +58,10 @@ def fingerprint_sketch(sketch: Array) -> Array:
     return np.packbits(np.concatenate([np.zeros(PERSON_BITS), sketch]) > 0)
 
 
-def same_scan(first: Array, second: Array) -> Array:
-    """(n, m) booleans for n and m fingerprints: the same scan, or another of the same brain."""
-    same = np.zeros((len(first), len(second)), bool)
-    for rows, columns in matching_pairs(first, second):
-        same[rows, columns] = True
-    return same
-
-
 def matching_pairs(
     first: Array, second: Array, person: float = PERSON_CORRELATION
 ) -> Iterator[tuple[Array, Array]]:
-    """The indices at which `same_scan` is true, a block at a time."""
+    """Indices into two lists of fingerprints that show the same brain, a block at a time."""
     split = PERSON_BITS // 8
     for part, least in ((np.s_[:split], person), (np.s_[split:], COPY_CORRELATION)):
         a, b = (

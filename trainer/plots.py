@@ -120,4 +120,4 @@ def _embedding(predictions: Predictions, points: Array, axes: Axes) -> None:
         x, y = flat[predictions.labels[rows] == index].T
         axes.scatter(x, y, s=10, color=colour, label=name)
     axes.set(xticks=[], yticks=[])
-    axes.legend(frameon=True)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2)

@@ -11,8 +11,20 @@ from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.readers import read_scan
 from trainer.classes import check_class_sizes
 from trainer.cohort import CohortOptions, Entry, find_cohort
-from trainer.fingerprints import fingerprint_scan, fingerprint_sketch, same_scan, sketch_picture
+from trainer.fingerprints import (
+    fingerprint_scan,
+    fingerprint_sketch,
+    matching_pairs,
+    sketch_picture,
+)
 from trainer.grouping import assign_subjects
+
+
+def same_scan(first, second):
+    same = np.zeros((len(first), len(second)), bool)
+    for pairs in matching_pairs(first, second):
+        same[pairs] = True
+    return same
 
 
 def fingerprints(*paths):
@@ -21,7 +33,7 @@ def fingerprints(*paths):
 
 @pytest.fixture(scope="module")
 def people(oasis):
-    """The first sixty, among whom are all but one of those with a raw head."""
+    """The first sixty, two of whom also have a raw head."""
     paths = sorted(oasis.glob("*_MR1.nii.gz"))[:60]
     return [path.name[:9] for path in paths], fingerprints(*paths)
 
