@@ -67,9 +67,9 @@ def _moved(tiles: Tensor, pixels: int, limits: Augment) -> Tensor:
 def _stripped(tiles: Tensor) -> Tensor:
     """As skull stripping leaves them: membranes and vessels gone, and the fluid black."""
     size = 2 * round(_SCRAP_WIDTH * tiles.shape[-1] / 2) + 1
+    box = tiles.new_ones(1, 1, size, size)
 
     def grown(mask: Tensor) -> Tensor:
-        mask = functional.max_pool2d(mask, (size, 1), 1, (size // 2, 0))
-        return functional.max_pool2d(mask, (1, size), 1, (0, size // 2))
+        return functional.conv2d(mask.float(), box, padding=size // 2) > 0.5
 
-    return tiles * grown(1 - grown((tiles < _TISSUE).float()))
+    return tiles * grown(~grown(tiles < _TISSUE))

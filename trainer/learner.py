@@ -1,6 +1,8 @@
 """One member's weights, with the loss that trains them and the scores they give."""
 
 import copy
+from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import torch
@@ -11,7 +13,7 @@ from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.views import View
 from ad_viewer.models.ensemble import read_weights
 from ad_viewer.models.hardware import best_device
-from ad_viewer.models.heads import Prototypes
+from ad_viewer.models.heads import Ordinal, Prototypes
 from ad_viewer.models.manifest import MemberSpec, read_manifest
 from ad_viewer.models.member import Member, below
 from trainer.inputs import (
@@ -22,13 +24,20 @@ from trainer.inputs import (
     seed_torch,
     starting_features,
 )
-from trainer.losses import class_means, episode_loss
+from trainer.losses import class_means, episode_loss, guide_loss
 from trainer.plan import Plan
+from trainer.preparation import read_array
 from trainer.sampling import Batch, Sampler
 from trainer.settings import Training
 from trainer.splits import subject_weights
 
 _TYPICAL_SCANS = 200  # enough for a steady mean feature map
+
+
+def _draw(candidates: Iterable[Array], places: Array) -> Array:
+    """From each scan's rows, those that lie `places` (0 to 1) of the way through."""
+    pairs = zip(candidates, places, strict=True)
+    return np.concatenate([rows[(share * len(rows)).astype(int)] for rows, share in pairs])
 
 
 class Learner:
@@ -45,6 +54,9 @@ class Learner:
         self.member = Member(spec, features, [view.name for view in views], len(plan.classes))
         self.member.heads.to(best_device())
         self.inputs: Inputs = CachedFeatures(plan, index)
+        self._guide = cache(
+            lambda scan, view: read_array(plan.cache, plan.keys[scan], f"guide_{view}")
+        )
         self._samplers = {view.name: Sampler(plan, view, train, settings) for view in views}
         inherited = self._inherit_heads(spec)
         for view in views:
@@ -76,13 +88,14 @@ class Learner:
         return [found[index] for index in random.permutation(len(found))]
 
     def loss(self, batch: Batch, random: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """The batch's loss, and the ridge penalty that is minimised with it."""
+        """The batch's loss, and the penalties that are minimised with it."""
         view, settings = batch.view, self.settings
         head, sizes = self.member.head(view.name), self._samplers[view.name].class_sizes
-        features = self._bags(batch.scans, view, random)
+        places = random.random((len(batch.scans), settings.bag))
+        features = self._bags(batch.scans, view, places)
         if batch.partners is not None and isinstance(self.inputs, CachedFeatures):
             share = as_tensor(random.random(len(features)) * (batch.partners != batch.scans))
-            features = features.lerp(self._bags(batch.partners, view, random), share[:, None])
+            features = features.lerp(self._bags(batch.partners, view, places), share[:, None])
         embeddings = head.train().embed(features[:, :, None, None])
         labels = torch.from_numpy(self.plan.labels[batch.scans]).to(features.device)
         if batch.support is None:
@@ -93,12 +106,15 @@ class Learner:
             margin = settings.margin if settings.class_aware else None
             loss = episode_loss(embeddings, labels, support, len(sizes), margin)
         head.eval()
+        penalty = loss.new_zeros(())
+        if settings.guide and isinstance(head.score, Ordinal):
+            measured = self._measured(batch.scans, view, places)
+            penalty = settings.guide * guide_loss(head.score.severity(embeddings), measured)
         # A Gaussian prior whose width suits the number of channels, shared among the subjects.
         moved = self._first_weight(view) - self._anchors[view.name]
         strength = settings.ridge * moved.shape[1] / (2 * sizes.sum())
-        return loss, strength * moved.square().sum() / (
-            len(moved) if len(moved) > len(sizes) else 1
-        )
+        units = len(moved) if len(moved) > len(sizes) else 1  # a hidden layer's share one prior
+        return loss, penalty + strength * moved.square().sum() / units
 
     @torch.no_grad()
     def store_prototypes(self) -> None:
@@ -159,13 +175,15 @@ class Learner:
     def _embed(self, scan: int, view: View) -> Tensor:
         return self.member.head(view.name).embed(self.inputs.features(scan, view)[:, :, None, None])
 
-    def _bags(self, scans: Array, view: View, random: np.random.Generator) -> Tensor:
-        places = random.random((len(scans), self.settings.bag))
-        candidates = (self.inputs.rows(scan, view) for scan in scans)
-        drawn = [
-            rows[(p * len(rows)).astype(int)] for rows, p in zip(candidates, places, strict=True)
-        ]
-        return self.inputs.encode(np.concatenate(drawn), view).view(*places.shape, -1).mean(dim=1)
+    def _bags(self, scans: Array, view: View, places: Array) -> Tensor:
+        drawn = _draw((self.inputs.rows(scan, view) for scan in scans), places)
+        return self.inputs.encode(drawn, view).view(*places.shape, -1).mean(dim=1)
+
+    def _measured(self, scans: Array, view: View, places: Array) -> Tensor:
+        """The measured atrophy of the tiles that `_bags` draws from the same places."""
+        copies = self.plan.copies(view) if isinstance(self.inputs, CachedFeatures) else 1
+        guides = (np.tile(self._guide(scan, view.name), copies) for scan in scans)
+        return as_tensor(_draw(guides, places).reshape(places.shape).mean(axis=1))
 
     def _first_weight(self, view: View) -> Tensor:
         return next(p for p in self.member.head(view.name).parameters() if p.ndim == 2)

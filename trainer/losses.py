@@ -7,6 +7,18 @@ from torch.nn import functional
 from ad_viewer.models.heads import prototype_scores
 
 
+def guide_loss(severity: Tensor, measured: Tensor) -> Tensor:
+    """How far severity is from the measured atrophy, where there is a measure.
+
+    A label is one noisy number a person. The measure is one for every tile, and teaches a
+    network where to look with far fewer people.
+    """
+    known = measured.isfinite()
+    if not known.any():
+        return severity.new_zeros(())
+    return functional.smooth_l1_loss(severity[known], measured[known])
+
+
 def class_means(embeddings: Tensor, labels: Tensor, classes: int) -> Tensor:
     members = functional.one_hot(labels, classes).T.to(embeddings.dtype)
     return members @ embeddings / members.sum(dim=1, keepdim=True).clamp(min=1)

@@ -42,9 +42,13 @@ class Sample:
     age: float | None = None
 
     def array(self, cache: Path, name: str) -> Array:
-        """ "fingerprint"; for a picture also "sketch" and "thumbnail"."""
-        with np.load(cache / f"{self.key}.npz") as file:
-            return file[name]
+        return read_array(cache, self.key, name)
+
+
+def read_array(cache: Path, key: str, name: str) -> Array:
+    """A scan's fingerprint or a view's guide; for a picture also its sketch and thumbnail."""
+    with np.load(cache / f"{key}.npz") as file:
+        return file[name]
 
 
 def margin_pixels(view: View, margin: float) -> int:
@@ -93,7 +97,7 @@ def identifying_arrays(scan: Scan, slices: Slices) -> dict[str, Array]:
 
 
 def _cut(request: Request, key: str, scan: Scan, slices: Slices) -> Sample:
-    counts = {}
+    counts, guides, anatomy = {}, {}, Anatomy(slices)
     for view in request.slicing.views:
         if not slices.covered.keys() >= set(request.slicing.levels_of(view)):
             continue
@@ -102,7 +106,8 @@ def _cut(request: Request, key: str, scan: Scan, slices: Slices) -> Sample:
         with atomic_path(request.cache / f"{key}.{view.name}.npy") as scratch:
             np.save(scratch, np.array([pixels for _, pixels in tiles], np.float16))
         counts[view.name] = len(tiles)
+        scores = [np.mean([anatomy.atrophy(p) for p in tile.patches]) for tile, _ in tiles]
+        guides[f"guide_{view.name}"] = np.array(scores)
     with atomic_path(request.cache / f"{key}.npz") as scratch:
-        np.savez(scratch, allow_pickle=False, **identifying_arrays(scan, slices))
-    measures = Anatomy(slices).measures()
-    return Sample(key, None, counts, measures, scan.sides_known, scan.patient.age)
+        np.savez(scratch, allow_pickle=False, **identifying_arrays(scan, slices), **guides)
+    return Sample(key, None, counts, anatomy.measures(), scan.sides_known, scan.patient.age)

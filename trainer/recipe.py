@@ -1,5 +1,6 @@
 """Recipes: reading them, changing them with KEY=VALUE, and writing them back."""
 
+import json
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -72,6 +73,8 @@ def _apply(fields: dict[str, Any], override: str) -> None:
     if not isinstance(table, dict):
         raise RecipeError(f"{key}: {'.'.join(parents)} is not a table of settings.")
     wants_text = last in ("name", "description") or (free and not text.startswith("["))
+    if key == "members" and not text.startswith("["):
+        text = json.dumps([name.strip() for name in text.split(",")])
     table[last] = text.strip("\"'") if wants_text else _value(text)
 
 

@@ -84,7 +84,7 @@ class Training:
         fits = _fits(plan, dataset.scored)
         unfitted = [fit for fit in fits if not fit.path(".npz").exists()]
         stages.require("Training", shares["fits"], _fit, unfitted)
-        starting = self._starting_scores(dataset)
+        starting = self._starting_scores(dataset, ordered)
 
         stages.announce("Fusing and evaluating")
         outcomes = gather(recipe, dataset, fits, ordered)
@@ -141,10 +141,12 @@ class Training:
             labels=dataset.labels,
         )
 
-    def _starting_scores(self, dataset: Dataset) -> Array | None:
+    def _starting_scores(self, dataset: Dataset, ordered: bool) -> Array | None:
         """What the base bundle says of the scored scans, if it answers the same question."""
         base, manifest = self._base, self._base_manifest
-        if not (base and manifest and dataset.scored.any() and _comparable(manifest, dataset)):
+        if not (base and manifest and dataset.scored.any() and _same_views(manifest, dataset)):
+            return None
+        if manifest.classes != dataset.classes and not (manifest.ordered and ordered):
             return None
         logits = score_cohort(self._stages, 0, base, manifest, dataset, self._cache)
         return manifest.fusion.probabilities(logits, manifest.default_fusion)
@@ -167,10 +169,11 @@ class Training:
             "card": make_card(recipe.card, base, dataset.ages, metrics),
             "norms": norms,
         }
-        if base and not dataset.scored.any() and _comparable(base, dataset):
+        if base and not dataset.scored.any() and _same_views(base, dataset):
             # Fitted on people the networks already knew, a new calibration would be too sure.
             same = [m.name for m in base.members] == [m.name for m in recipe.members]
-            fields["fusion"] = base.fusion if same else outcomes.fusion
+            if same and base.classes == dataset.classes:
+                fields["fusion"] = base.fusion
         if dataset.slicing.pictures:
             thumbnails = [sample.array(self._cache, "thumbnail") for sample in dataset.samples]
             fields["likeness"] = Likeness.of(np.array(thumbnails))
@@ -189,9 +192,8 @@ class Training:
         )
 
 
-def _comparable(base: Manifest, dataset: Dataset) -> bool:
-    same_views = all(view in base.slicing.views for view in dataset.slicing.default_views)
-    return base.classes == dataset.classes and same_views
+def _same_views(base: Manifest, dataset: Dataset) -> bool:
+    return all(view in base.slicing.views for view in dataset.slicing.default_views)
 
 
 def _fits(plan: Plan, scored: Array) -> list[Fit]:

@@ -49,6 +49,7 @@ class Training(Settings):
     ridge: float = Field(
         default=0.5, ge=0
     )  # the pull of the head's weights towards where they started
+    guide: float = Field(default=0, ge=0)  # ordinal heads: the weight of measured atrophy
     class_weights: bool = False
     smote: bool = False
     validation: float = Field(
@@ -138,11 +139,6 @@ class Recipe(Settings):
     fusion: FusionOptions = FusionOptions()
     card: Provenance = Provenance()
 
-    @field_validator("members", mode="before")
-    @classmethod
-    def _split_names(cls, value: Any) -> Any:
-        return value.split(",") if isinstance(value, str) else value
-
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         fusion, count = self.fusion, len(self.members)
@@ -155,6 +151,8 @@ class Recipe(Settings):
             len(weights) != count or min(weights) < 0 or not any(weights)
         ):
             raise ValueError(f"fusion.weights needs {count} weights, none negative and not all 0")
+        if any(self.settings_of(m)[1].guide and m.head != "ordinal" for m in self.members):
+            raise ValueError("training.guide needs members with an ordinal head")
         for candidate in self.search.candidates:
             self.settings_of(self.members[0], candidate)
         return self

@@ -16,13 +16,15 @@ from ad_viewer.models.fusion import Layer, Rule, Tree, stacker_input
 def fit_stacker(kind: str, members: Array, labels: Array, weights: Array) -> Any:
     """Small and strongly regularised: there is one row a scan, and few scans."""
     model = {
-        "logistic": LogisticRegression(C=0.2, max_iter=500),
+        "logistic": LogisticRegression(max_iter=500),
         "mlp": MLPClassifier((8,), solver="lbfgs", alpha=3.0, max_iter=200, random_state=0),
         "forest": RandomForestClassifier(60, max_depth=4, min_samples_leaf=5, random_state=0),
         "boosting": GradientBoostingClassifier(
             n_estimators=40, learning_rate=0.05, max_depth=2, min_samples_leaf=5, random_state=0
         ),
     }[kind]
+    if kind == "logistic":
+        weights = weights / 5  # five times the default penalty, whose own name differs by version
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return model.fit(stacker_input(members), labels, sample_weight=weights)
 

@@ -28,14 +28,14 @@ def headline(result: Result) -> str:
         lead = "Inconclusive: nearest to" if result.inconclusive else "Most like"
         return f"{lead} the {title} group ({percent(probabilities[result.label])})."
     normal = manifest.classes[0]
-    chance = f"{percent(probabilities[normal])} {normal}"
+    chance = percent(probabilities[normal])
     chance += f", allowing for age {int(result.age)}" if result.age and result.age_used else ""
     group = f"the normal group, {manifest.class_titles[normal]}"
     if result.inconclusive:
-        return f"Inconclusive: about as like {group}, as not ({chance})."
+        return f"Inconclusive: the match with {group}, is {chance}."
     if result.label == normal:
         return f"Resembles {group}: {chance}."
-    return f"Does not resemble the normal group ({chance}); nearest to {title}."
+    return f"Does not resemble the normal group ({normal} {chance}). Nearest group: {title}."
 
 
 def accuracy(manifest: Manifest) -> str:

@@ -24,6 +24,7 @@ PIXEL_AREA = float(ATLAS_GRID.spacing[0] * ATLAS_GRID.spacing[2])
 # Patches, in voxels of ATLAS_GRID. The right one is mirrored, so that lateral comes first in both.
 SIDE = 48
 _LEFT, _RIGHT = np.arange(36, 36 + SIDE), np.arange(141, 141 - SIDE, -1)
+CENTRES = (float(_LEFT.mean()), float(_RIGHT.mean()))
 _BOTTOMS = (*(round(40 - 0.55 * step) for step in range(len(BODY_LEVELS))), 29)
 # The hippocampus in a patch: an ellipse's centre and radii, tilted up towards the midline.
 _BODY, _HEAD, _TILT = ((22.5, 25.5), (8.5, 5.5)), ((27.0, 27.0), (11.0, 7.0)), 0.25

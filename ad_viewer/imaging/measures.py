@@ -14,6 +14,7 @@ from ad_viewer.imaging import hippocampus
 from ad_viewer.imaging.hippocampus import BODY_LEVELS, LEVELS, PIXEL_AREA
 from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.slices import COVERED_SHARE, Slices, brain_mask
+from ad_viewer.imaging.tiles import Patch
 from ad_viewer.imaging.tissue import tissue_levels, white_level
 from ad_viewer.imaging.views import ATLAS_GRID, Level
 
@@ -22,6 +23,7 @@ Side = Literal["left", "right", "both"]
 MIDLINE = 88.5  # positions here are voxels of ATLAS_GRID
 _VENTRICLE_HEIGHT, _VENTRICLE_RADII = 97, (32, 17)
 _FLUID, _TISSUE = 0.25, 0.55  # of white matter; between them a voxel is a mixture
+_USUAL_BODY, _USUAL_HEAD = -8.7, -9.1  # older adults' mean atrophy scores, before centring
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,20 @@ class Anatomy:
             for name, pair in by_side.items()
             for side, value in zip(_SIDES, (*pair, pair.mean()), strict=True)
         }
+
+    def atrophy(self, patch: Patch) -> float:
+        """A score that rises as the hippocampus in a patch shrinks; NaN where it is not measured.
+
+        It is near 0 for the usual older adult. The hippocampus varies far less than the fluid
+        round it, so its log counts for more.
+        """
+        if patch.level not in self.areas:
+            return np.nan
+        tissue, fluid = self.areas[patch.level].T
+        by_side = np.log(fluid + 3) - 2.5 * np.log(np.maximum(tissue, 20))
+        by_side -= _USUAL_BODY if patch.level in BODY_LEVELS else _USUAL_HEAD
+        shown = [abs(patch.centre[0] - x) < patch.size[0] / 2 for x in hippocampus.CENTRES]
+        return float(by_side[shown].mean()) if any(shown) else np.nan
 
     def _ventricles(self) -> Array:
         planes = np.array([self.planes[level] for level in BODY_LEVELS])

@@ -37,8 +37,11 @@ class Ordinal(nn.Module):
         # Zero lies between the normal class and the next, so severity counts for all but normal.
         self.register_buffer("steps", torch.arange(classes) - 0.5)
 
+    def severity(self, features: Tensor) -> Tensor:
+        return features @ self.weight[0]
+
     def forward(self, features: Tensor) -> Tensor:
-        return features @ self.weight.T * self.steps + self.bias
+        return self.severity(features)[:, None] * self.steps + self.bias
 
 
 class Contrasts(nn.Linear):

@@ -1,0 +1,94 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from ad_viewer.files import BUNDLED_MODEL
+from ad_viewer.models.manifest import FORMAT, MANIFEST, WEIGHTS, BundleError, verify_bundle
+from ad_viewer.models.norms import fit_norm, standings
+
+
+@pytest.fixture
+def bundle(tmp_path):
+    return shutil.copytree(BUNDLED_MODEL, tmp_path / "model")
+
+
+def edit(bundle, change):
+    fields = json.loads((bundle / MANIFEST).read_text())
+    change(fields)
+    (bundle / MANIFEST).write_text(json.dumps(fields))
+
+
+def test_the_bundled_model_is_whole_small_and_names_nobody():
+    manifest = verify_bundle(BUNDLED_MODEL)
+    assert manifest.classes == ("CN", "MCI", "AD")
+    assert len(manifest.members) == 3
+    assert sum(file.stat().st_size for file in BUNDLED_MODEL.iterdir()) < 64e6
+    assert not any(b"OAS1_" in file.read_bytes() for file in BUNDLED_MODEL.iterdir())
+    assert "Marcus" in manifest.card.acknowledgement
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda m: m.update(format=FORMAT + 1), "newer"),
+        (lambda m: m["fusion"]["rules"].pop("vote"), "vote is missing"),
+        (lambda m: m["members"].pop(), "do not fit"),
+        (lambda m: m["classes"].pop(), "do not fit"),
+        (lambda m: m["checksums"].update({"../secret": "0"}), "checksums"),
+    ],
+)
+def test_a_wrong_manifest_is_refused_with_the_reason(bundle, change, reason):
+    edit(bundle, change)
+    with pytest.raises(BundleError, match=reason):
+        verify_bundle(bundle)
+
+
+def test_truncated_weights_are_refused(bundle):
+    (bundle / WEIGHTS).write_bytes((bundle / WEIGHTS).read_bytes()[:-10])
+    with pytest.raises(BundleError, match="checksum"):
+        verify_bundle(bundle)
+
+
+def test_a_training_folder_points_to_its_bundle(bundle):
+    with pytest.raises(BundleError, match="Did you mean"):
+        verify_bundle(bundle.parent)
+
+
+def test_plain_data_imports_without_torch():
+    modules = "trainer.recipe, trainer.estimate, trainer.events, ad_viewer.analysis.result"
+    code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.fixture(scope="module")
+def norms():
+    random = np.random.default_rng(0)
+    ages = np.concatenate([random.uniform(60, 90, 3000), [20, 21, 22]])
+    norm = fit_norm(ages, np.exp(0.03 * ages + random.normal(0, 0.3, len(ages))))
+    return {f"ventricle_{side}": norm for side in ("left", "right", "both")}
+
+
+def test_percentiles_match_the_distribution_they_came_from(norms):
+    value = float(np.exp(0.03 * 88 + 0.3 * stats.norm.ppf(0.9)))
+    [found] = standings({"ventricle_left": value}, norms, 88, sides_known=True)
+    assert found.percentile == pytest.approx(90, abs=3)
+    assert found.visits > 500
+
+
+@pytest.mark.parametrize(
+    ("age", "note"), [(None, "needs the age"), (21, "Fewer than"), (99, "Fewer")]
+)
+def test_no_percentile_without_enough_visits(norms, age, note):
+    [found] = standings({"ventricle_left": 5.0}, norms, age, sides_known=True)
+    assert found.percentile is None
+    assert note in found.note
+
+
+def test_no_sides_where_orientation_is_unknown(norms):
+    found = standings(dict.fromkeys(norms, 5.0), norms, 70, sides_known=False)
+    assert [standing.side for standing in found] == ["both"]
