@@ -38,7 +38,7 @@ class Evidence:
         values = read(where.points)
         kept = np.isfinite(values) & (where.depth > 2)
         where = where[kept]
-        return cls(where, values[kept], read(where.points * np.float32([-1, 1, 1])))
+        return cls(where, values[kept], read(where.points * np.array([-1, 1, 1], np.float32)))
 
     @property
     def white(self) -> Array:
@@ -67,7 +67,7 @@ class Evidence:
         """How much better the scan would match if it were moved by up to 8 mm along each axis."""
         points, values = self._outer
         few = slice(None, None, len(values) // 1500 + 1)
-        shifts = np.float32(list(product(range(-8, 9, 4), repeat=3)))
+        shifts = np.array(list(product(range(-8, 9, 4), repeat=3)), np.float32)
         expected = soft_template(1.2).at(points[few] + shifts[:, None], order=0, outside=FLUID)
         matches = correlation(expected, values[few])
         return float(matches.max() - matches[len(shifts) // 2])

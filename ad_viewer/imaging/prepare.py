@@ -1,6 +1,7 @@
 """A scan made ready for a model: aligned to MNI, bias-corrected and graded, or else refused."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -34,7 +35,14 @@ def prepare(scan: Scan) -> Prepared:
     volume = Volume(scan.volume, scan.affine)
     screen_labels(volume)
     slab = find_slab(volume) if scan.claims_mni else None
-    return _prepare_slab(slab) if slab else _prepare_head(volume)
+    if not slab:
+        return _prepare_head(volume)
+    try:
+        return _prepare_slab(slab)
+    except Refusal:
+        with suppress(Refusal):  # a whole head with a wrong origin also fills only some slices
+            return _prepare_head(volume)
+        raise
 
 
 def _prepare_slab(slab: Slab) -> Prepared:
@@ -53,7 +61,8 @@ def _prepare_head(volume: Volume) -> Prepared:
     head = detail.reduced(2)
     dark, bright = _intensity_range(head.values)
     head = head.trimmed()
-    head = Volume(np.ascontiguousarray((head.values - dark) / bright, np.float32), head.affine)
+    scaled = np.clip((head.values - dark) / bright, -1, 5)
+    head = Volume(np.ascontiguousarray(scaled, np.float32), head.affine)
     screen_size(head)
 
     pose, outline_found = align(head)
@@ -89,6 +98,7 @@ def _prepare_head(volume: Volume) -> Prepared:
 def _intensity_range(values: Array) -> tuple[float, float]:
     """The value of no signal, and how far above it bright tissue lies."""
     some = values[::2, ::2, ::2].astype(float)
+    some = np.minimum(some, np.percentile(some, 99.99))  # a few wild voxels must not set the mean
     dark, bright = np.percentile(some, 2), np.percentile(some[some >= some.mean()], 95)
     if not bright > dark:
         raise Refusal("The image is empty: it has the same value almost everywhere.")

@@ -75,6 +75,13 @@ def test_intensity_units_do_not_matter(old_head, scale, offset):
     assert np.nanmean(np.abs(found.sample(BRAIN) - prepared.sample(BRAIN))) < tolerance
 
 
+def test_a_wild_voxel_does_not_matter(small_colin):
+    scan, prepared = small_colin
+    values = scan.volume.copy()
+    values[44, 54, 44] = 1e12
+    assert apart_mm(prepare(simulate.with_volume(scan, values)).to_mni, prepared.to_mni) < 0.1
+
+
 def test_storage_order_does_not_matter(small_colin, tmp_path):
     scan, prepared = small_colin
     image = nib.Nifti1Image(scan.volume, scan.affine).as_reoriented([[2, -1], [0, 1], [1, -1]])

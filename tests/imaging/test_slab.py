@@ -74,11 +74,13 @@ def test_a_slab_that_does_not_claim_mni_is_refused(slab):
         prepare(replace(slab, claims_mni=False))
 
 
-def test_a_whole_brain_is_registered_whatever_its_header_claims(old_brain):
-    scan, prepared = old_brain
-    found = prepare(replace(scan, claims_mni=True))
+@pytest.mark.parametrize("shift", [(0, 0, 0), (0, 0, 70), (90, 90, 90)])
+def test_a_whole_head_is_registered_whatever_its_header_claims(small_colin, shift):
+    scan, prepared = small_colin
+    motion = translation(np.array(shift))
+    found = prepare(replace(scan, affine=motion @ scan.affine, claims_mni=True))
     assert found.registered
-    np.testing.assert_allclose(found.to_mni, prepared.to_mni)
+    np.testing.assert_allclose(found.to_mni @ motion, prepared.to_mni, atol=0.02)
 
 
 def test_a_thick_axial_slab_is_scaled_by_all_of_its_slices(small_colin):

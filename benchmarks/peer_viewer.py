@@ -1,0 +1,50 @@
+"""napari's side of the window rows. Runs in the peers' environment, on a display; prints JSON.
+
+python benchmarks/peer_viewer.py measure HEAD
+"""
+
+import json
+import os
+import sys
+
+import napari
+import nibabel as nib
+import numpy as np
+from qtpy.QtWidgets import QApplication
+from timing import process_seconds, seconds
+
+
+def main(task: str, head: str) -> dict[str, float]:
+    voxels = np.asarray(nib.load(head).dataobj).T
+    viewer = napari.Viewer()
+    viewer.window.resize(1366, 768)
+    viewer.add_image(voxels)
+    canvas, painted = viewer.window._qt_viewer.canvas, []
+    canvas.events.draw.connect(lambda _: painted.append(True), position="last")
+
+    def paint() -> None:
+        painted.clear()
+        canvas.native.update()
+        while not painted:
+            QApplication.processEvents()
+
+    paint()
+    if task == "launch":
+        return {}
+    heat = (voxels / voxels.max()).astype(np.float32)
+    viewer.add_image(heat, colormap="inferno", opacity=0.5)
+    paint()
+
+    def step() -> None:
+        viewer.dims.set_current_step(0, viewer.dims.current_step[0] + 1)
+        paint()
+
+    return {
+        "next_slice_ms": 1000 * seconds(step, 40),
+        "launch_s": process_seconds(sys.executable, __file__, "launch", head, repeats=3),
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(main(*sys.argv[1:])), flush=True)
+    os._exit(0)  # as our side does: closing is not timed

@@ -1,0 +1,57 @@
+"""The table in docs/performance.md."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from ad_viewer.files import write_text
+
+RESULTS = Path(__file__).with_name("results.json")
+PAGE = Path(__file__).parents[1] / "docs/performance.md"
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    unit: str
+    ours: float
+    peer: float | None = None
+    ratio: float | None = None  # the least that peer / ours should be
+    limit: float | None = None  # the most that ours should be
+    as_good: bool = True  # whether our result matches the peer's in quality
+    note: str = ""
+
+    def markdown(self) -> str:
+        targets, met = [], [self.as_good]
+        if self.ratio and self.peer:
+            targets.append(f"{self.ratio:g}x")
+            met.append(self.peer / self.ours >= self.ratio)
+        if self.limit:
+            targets.append(f"under {self._amount(self.limit)}")
+            met.append(self.ours < self.limit)
+        peer = [self._amount(self.peer), f"{self.peer / self.ours:.1f}x"] if self.peer else ["", ""]
+        verdict = ("yes" if all(met) else "**no**") if targets else ""
+        cells = [self.work, self._amount(self.ours), *peer, ", ".join(targets), verdict, self.note]
+        return f"| {' | '.join(cells)} |"
+
+    def _amount(self, value: float) -> str:
+        return (
+            f"{value:.{'0f' if value >= 100 else '3g' if value >= 1 else '2g'}} {self.unit}".strip()
+        )
+
+
+def markdown(rows: list[Row]) -> str:
+    head = ["| Work | AD Viewer | Peer | Ratio | Target | Met | Note |", "|---" * 7 + "|"]
+    return "\n".join([*head, *(row.markdown() for row in rows)])
+
+
+def publish(name: str, rows: list[Row], machine: str, order: list[str]) -> None:
+    """Replace one group's rows. Rows from another machine are dropped, so that none is mixed in."""
+    saved = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    groups = saved["groups"] if saved.get("machine") == machine else {}
+    groups[name] = [asdict(row) for row in rows]
+    write_text(RESULTS, json.dumps({"machine": machine, "groups": groups}, indent=1) + "\n")
+    table = markdown([Row(**row) for group in order for row in groups.get(group, [])])
+    before, _, after = re.split(r"<!-- /?table -->", PAGE.read_text(encoding="utf-8"))
+    write_text(PAGE, f"{before}<!-- table -->\n{machine}\n\n{table}\n<!-- /table -->{after}")

@@ -1,0 +1,26 @@
+"""What the measuring scripts share."""
+
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The median wall-clock time."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def process_seconds(*command: str | Path, repeats: int = 1) -> float:
+    return seconds(lambda: subprocess.run(command, check=True, capture_output=True), repeats)
+
+
+def peak_mb() -> int:
+    """This process's peak resident memory, from Linux's account of it."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
