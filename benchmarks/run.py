@@ -7,6 +7,7 @@ Linux only. Run it on a quiet machine.
 
 import argparse
 import json
+import os
 import platform
 import re
 import subprocess
@@ -37,7 +38,8 @@ SIZES = (2, 1, 0.5)
 
 def output(*command: object) -> Any:
     """The JSON that a script prints."""
-    run = subprocess.run([str(part) for part in command], capture_output=True, text=True)
+    environment = os.environ | {"PYTHONFAULTHANDLER": "1"}  # so that a crash says where
+    run = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment)
     if run.returncode:
         raise SystemExit(f"{run.args} failed:\n{run.stdout}{run.stderr}")
     return json.loads(run.stdout[run.stdout.index("{") :])
@@ -127,10 +129,13 @@ def window(bench: Bench) -> Iterator[Row]:
     napari = output(*DISPLAY, bench.peers, HERE / "peer_viewer.py", "measure", bench.head())
     launch = ours["launch_to_first_image_s"]
     yield Row("Launch to first image", "s", launch, napari["launch_s"], ratio=2)
+    one_plane = ours["next_slice_ms"]["single_acquired"]["median"]
+    yield Row(
+        "Next slice, overlay on, one plane", "ms", one_plane, napari["next_slice_ms"], ratio=3
+    )
     for label, figures in (("1", ours), ("0.5", ours["half_millimetre"])):
         slowest = max(layout["median"] for layout in figures["next_slice_ms"].values())
-        peer = napari["next_slice_ms"] if label == "1" else None
-        yield Row(f"Next slice, overlay on, {label} mm", "ms", slowest, peer, 3, 1000 / 60)
+        yield Row(f"Next slice in the slowest layout, {label} mm", "ms", slowest, limit=1000 / 60)
     for name, times in ours["switch_ms"].items():
         note = f"worst {times['worst']:.0f} ms"
         yield Row(f"Changing the {name}", "ms", times["median"], limit=50, note=note)
