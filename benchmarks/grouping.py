@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ad_viewer.imaging import fingerprints as prints
 from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.readers import read_scan
-from trainer import fingerprints as prints
 from trainer.cohort import CohortOptions, Entry, find_cohort
 from trainer.grouping import JOINING_CORRELATION, NEIGHBOUR_CORRELATION, assign_subjects
 from trainer.matching import subject_in

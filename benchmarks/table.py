@@ -1,4 +1,4 @@
-"""The table in docs/performance.md."""
+"""The measured tables in docs/."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from ad_viewer.files import write_text
 
 RESULTS = Path(__file__).with_name("results.json")
-PAGE = Path(__file__).parents[1] / "docs/performance.md"
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 @dataclass(frozen=True)
@@ -53,5 +53,10 @@ def publish(name: str, rows: list[Row], machine: str, order: list[str]) -> None:
     groups[name] = [asdict(row) for row in rows]
     write_text(RESULTS, json.dumps({"machine": machine, "groups": groups}, indent=1) + "\n")
     table = markdown([Row(**row) for group in order for row in groups.get(group, [])])
-    before, _, after = re.split(r"<!-- /?table -->", PAGE.read_text(encoding="utf-8"))
-    write_text(PAGE, f"{before}<!-- table -->\n{machine}\n\n{table}\n<!-- /table -->{after}")
+    replace_block(DOCS / "performance.md", "table", f"{machine}\n\n{table}")
+
+
+def replace_block(page: Path, name: str, text: str) -> None:
+    """Put `text` between the page's `<!-- name -->` and `<!-- /name -->`."""
+    before, _, after = re.split(f"<!-- /?{name} -->", page.read_text(encoding="utf-8"))
+    write_text(page, f"{before}<!-- {name} -->\n{text}\n<!-- /{name} -->{after}")

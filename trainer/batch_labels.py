@@ -9,17 +9,13 @@ import numpy as np
 from ad_viewer.analysis.batch import Batch
 from ad_viewer.analysis.exports import Record
 from trainer.classes import value_key
-from trainer.cohort import Cohort, label_scans
+from trainer.cohort import Cohort, Entry, label_scans
 from trainer.metrics import Metrics, evaluate, headline_rows
 from trainer.predictions import Predictions
 from trainer.problems import counted, examples
 from trainer.recipe import RecipeError, load_recipe
 
 EVALUATION_FOLDER = "evaluation"
-OVERLAP_NOTE = (
-    "These figures mean little if the model was trained on these people. "
-    "ad-viewer --evaluate checks for that; a batch does not."
-)
 
 
 @dataclass(frozen=True)
@@ -70,6 +66,7 @@ def evaluate_batch(batch: Batch, cohort: Cohort, records: Sequence[Record]) -> E
     entries = [e for e in cohort.entries if e.source in scored and e.label in classes]
     if not entries:
         return Evaluation("No scan has both a score and one of the model's classes as its label.")
+    entries, notes = _without_training_subjects(entries, scored)
     rows = [scored[entry.source] for entry in entries]
     rule = rows[0]["fusion"]
     predictions = Predictions(
@@ -86,7 +83,7 @@ def evaluate_batch(batch: Batch, cohort: Cohort, records: Sequence[Record]) -> E
         rules={rule: np.array([[row["probabilities"][name] for name in classes] for row in rows])},
         default_rule=rule,
         ages=np.array([row["age"] for row in rows], float),
-        notes=[OVERLAP_NOTE],
+        notes=notes,
     )
     if batch.out:
         from trainer.report import write_report  # its charts are slow to import
@@ -96,9 +93,23 @@ def evaluate_batch(batch: Batch, cohort: Cohort, records: Sequence[Record]) -> E
     else:
         metrics = evaluate(predictions)
     lines = [
+        *notes,
         f"{counted(len(entries), 'labelled scan')} of {counted(metrics['subjects'], 'subject')}.",
         *(f"{title}: {figure}" for title, figure in headline_rows(metrics)),
         *(verdict["text"] for verdict in metrics["verdicts"]),
-        OVERLAP_NOTE,
     ]
     return Evaluation("\n".join(lines), metrics)
+
+
+def _without_training_subjects(
+    entries: list[Entry], records: dict[str, Record]
+) -> tuple[list[Entry], list[str]]:
+    """If nothing would be left to compare, the fit to the training set is shown, named as such."""
+    seen = {e.subject or e.source for e in entries if records[e.source]["trained_on"]}
+    new = [entry for entry in entries if (entry.subject or entry.source) not in seen]
+    if not seen:
+        return entries, []
+    fact = f"the model was trained on {len(seen)} of these subjects"
+    if len({entry.label for entry in new}) > 1:
+        return new, [f"Left out of these figures: {fact}."]
+    return entries, [f"Not a measure of accuracy, only of fit: {fact}."]

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load
 
+from ad_viewer.imaging.fingerprints import matching_pairs
 from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.sources import PICTURE_SUFFIXES
 from ad_viewer.imaging.views import Slicing, View
-from ad_viewer.models.manifest import FINGERPRINTS
+from ad_viewer.models.manifest import read_fingerprints
 from trainer.classes import check_class_sizes
 from trainer.cohort import Cohort, Entry
 from trainer.events import EventLog
-from trainer.fingerprints import FINGERPRINT_BYTES, matching_pairs
 from trainer.grouping import assign_subjects
 from trainer.preparation import Sample
 from trainer.problems import counted, examples
@@ -100,12 +99,6 @@ def build_dataset(
         scored = np.zeros_like(scored)
     common = _trainable_views(cohort, common, samples, subjects, labels, folds)
     return Dataset(cohort.classes, common, entries, samples, subjects, labels, prints, scored)
-
-
-def read_fingerprints(bundle: Path | None) -> Array:
-    if not bundle:
-        return np.zeros((0, FINGERPRINT_BYTES), np.uint8)
-    return load((bundle / FINGERPRINTS).read_bytes())["fingerprints"]
 
 
 def unseen_by(bundle: Path | None, subjects: Array, fingerprints: Array, notes: list[str]) -> Array:

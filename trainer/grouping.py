@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from ad_viewer.imaging.fingerprints import alike_pairs, matching_pairs
 from ad_viewer.imaging.scan import Array
 from trainer.cohort import Entry
-from trainer.fingerprints import alike_pairs, matching_pairs
 from trainer.problems import counted, examples
 
 # With the mean picture removed, OASIS's neighbouring slices lie well above this and different

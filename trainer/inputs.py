@@ -52,7 +52,7 @@ def _fast_features(features: Features) -> Features:
 
 
 def as_tensor(values: Array) -> Tensor:
-    return torch.from_numpy(np.array(values)).to(best_device()).float()
+    return torch.from_numpy(np.array(values)).float().to(best_device())
 
 
 def extract(job: Extraction) -> None:

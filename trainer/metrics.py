@@ -114,9 +114,10 @@ def evaluate(predictions: Predictions) -> Metrics:
     return metrics | _verdicts(metrics)
 
 
-def shown(found: dict[str, float] | None) -> str:
+def shown(found: dict[str, float] | None, digits: int = 2) -> str:
     """An estimate in words."""
-    return "{value:.2f} ({low:.2f} to {high:.2f})".format(**found) if found else "not defined"
+    words = "{value:.{digits}f} ({low:.2f} to {high:.2f})"
+    return words.format(**found, digits=digits) if found else "not defined"
 
 
 def _estimates(draws: dict[str, Array]) -> Metrics:

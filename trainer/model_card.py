@@ -57,10 +57,14 @@ def _performance(metrics: Metrics) -> list[str]:
     baselines, unsure = metrics["baselines"], metrics["inconclusive"]
     blank = [""] * len(baselines)
     rows = [
-        [f"AUC, {first} against the rest", shown(binary["auc"])]
+        [f"AUC, {first} against the rest", shown(binary["auc"], digits=3)]
         + [shown(baseline["auc"]) for baseline in baselines.values()],
         *(
-            [f"AUC, {pair}", shown(found), *(shown(b["pairs"][pair]) for b in baselines.values())]
+            [
+                f"AUC, {pair}",
+                shown(found, digits=3),
+                *(shown(b["pairs"][pair]) for b in baselines.values()),
+            ]
             for pair, found in metrics["pairs"].items()
         ),
     ]
@@ -74,7 +78,7 @@ def _performance(metrics: Metrics) -> list[str]:
         "Share called inconclusive": unsure["share"],
         f"Accuracy of the others, {first} or not": unsure["first_against_rest_accuracy_of_rest"],
     }
-    rows += [[title, shown(found), *blank] for title, found in alone.items()]
+    rows += [[title, shown(found, digits=3), *blank] for title, found in alone.items()]
     parts = [
         *((f"Member {name}", found["auc"]) for name, found in metrics["members"].items()),
         *((f"Rule {name}", found["auc"]) for name, found in metrics["rules"].items()),

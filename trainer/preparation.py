@@ -9,6 +9,7 @@ import numpy as np
 from ad_viewer import __version__
 from ad_viewer.analysis.analyzer import open_slices
 from ad_viewer.files import atomic_path, write_text
+from ad_viewer.imaging.fingerprints import fingerprint_scan, fingerprint_sketch, sketch_picture
 from ad_viewer.imaging.likeness import thumbnail
 from ad_viewer.imaging.measures import Anatomy
 from ad_viewer.imaging.quality import Refusal
@@ -18,7 +19,6 @@ from ad_viewer.imaging.slices import Slices
 from ad_viewer.imaging.sources import split_source, stamps
 from ad_viewer.imaging.tiles import cut_tiles
 from ad_viewer.imaging.views import Slicing, View
-from trainer.fingerprints import fingerprint_scan, fingerprint_sketch, sketch_picture
 from trainer.run_folder import digest
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ad_viewer.files import write_text
 from ad_viewer.imaging.likeness import Likeness
 from ad_viewer.imaging.scan import Array
-from ad_viewer.models.manifest import Manifest, verify_bundle
+from ad_viewer.models.manifest import Manifest, read_fingerprints, verify_bundle
 from ad_viewer.models.norms import Norms
 from trainer.bundling import age_norms, make_card, write_bundle
 from trainer.classes import is_normal
@@ -18,7 +18,6 @@ from trainer.dataset import (
     Dataset,
     baseline_values,
     build_dataset,
-    read_fingerprints,
     report_notes,
     report_problems,
     slicing_for,
@@ -62,7 +61,7 @@ class Training:
                 "starting model": self._base_manifest.identity if self._base_manifest else "",
             }
         )
-        if self._folder.finished:
+        if self._folder.finished and (self._out / "model").is_dir():
             self._folder.log.emit("note", message="This run had already finished.")
             return
         shares = stage_shares(recipe, len(cohort.entries))

@@ -151,8 +151,6 @@ class Recipe(Settings):
             len(weights) != count or min(weights) < 0 or not any(weights)
         ):
             raise ValueError(f"fusion.weights needs {count} weights, none negative and not all 0")
-        if any(self.settings_of(m)[1].guide and m.head != "ordinal" for m in self.members):
-            raise ValueError("training.guide needs members with an ordinal head")
         for candidate in self.search.candidates:
             self.settings_of(self.members[0], candidate)
         return self

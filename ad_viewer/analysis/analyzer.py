@@ -11,6 +11,7 @@ import numpy as np
 from ad_viewer.analysis.quick_imports import import_network_libraries
 from ad_viewer.analysis.result import Evidence, Result
 from ad_viewer.analysis.selection import parse_slices
+from ad_viewer.imaging import fingerprints
 from ad_viewer.imaging.likeness import check_picture, thumbnail
 from ad_viewer.imaging.measures import Anatomy
 from ad_viewer.imaging.prepare import Prepared, prepare
@@ -20,7 +21,7 @@ from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
 from ad_viewer.imaging.slices import Slices
 from ad_viewer.imaging.tiles import cut_tiles
 from ad_viewer.imaging.views import Level, Slicing
-from ad_viewer.models.manifest import verify_bundle
+from ad_viewer.models.manifest import read_fingerprints, verify_bundle
 
 if TYPE_CHECKING:
     from ad_viewer.models.ensemble import Ensemble
@@ -40,6 +41,7 @@ class Analyzer:
     def __init__(self, bundle: Path) -> None:
         self.bundle = bundle
         self.manifest = verify_bundle(bundle)
+        self._trained_on = read_fingerprints(bundle)
         # Importing torch takes longer than reading and aligning a scan, so they overlap.
         loader = ThreadPoolExecutor(1, "model-loader")
         self._loading: Future[Ensemble] = loader.submit(self._load)
@@ -48,6 +50,13 @@ class Analyzer:
     @property
     def ensemble(self) -> "Ensemble":
         return self._loading.result()
+
+    def was_trained_on(self, scan: Scan, prepared: Prepared | None) -> bool:
+        if prepared:
+            own = fingerprints.fingerprint_scan(prepared)
+        else:
+            own = fingerprints.fingerprint_sketch(fingerprints.sketch_picture(scan.volume[:, :, 0]))
+        return any(len(rows) for rows, _ in fingerprints.matching_pairs(own, self._trained_on))
 
     def open(self, name: str, scan: Scan) -> "Case":
         return Case(self, name, scan)
@@ -116,6 +125,7 @@ class Case:
                 entropies=slices.entropies,
                 default_selection=slices.default_selection(),
                 partial=not slices.covered.keys() >= set(manifest.slicing.default_levels),
+                trained_on=analyzer.was_trained_on(scan, prepared),
                 measures=Anatomy(slices).measures(),
             )
             self.slices = slices

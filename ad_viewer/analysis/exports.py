@@ -34,6 +34,7 @@ def to_json(result: Result) -> Record:
         record |= {
             "inconclusive": result.inconclusive,
             "exploratory": result.exploratory,
+            "trained_on": result.trained_on,
             "fusion": result.fusion,
             "age_used": result.age_used,
             "votes": result.votes,

@@ -57,6 +57,7 @@ class Result:
     selection: tuple[Level, ...] = ()
     evidence: tuple[Evidence, ...] = ()  # all that is computed, selected or not
     measures: dict[str, float] = field(default_factory=dict)
+    trained_on: bool = False  # the image matches one of the model's training images
     fusion: str = ""
     age: float | None = None
 
@@ -111,6 +112,10 @@ class Result:
                 else "these are not the model's default slices"
             )
             found.append(f"Exploratory: {cause}, so its calibration and accuracy do not apply.")
+        if self.trained_on:
+            found.append(
+                "This person seems to be in the model's training set, so this is no test of it."
+            )
         ages = self.manifest.card.ages
         if ages and self.age is not None and not self.manifest.card.holds_for(self.age):
             found.append(

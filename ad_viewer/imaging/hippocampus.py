@@ -29,7 +29,7 @@ _BOTTOMS = (*(round(40 - 0.55 * step) for step in range(len(BODY_LEVELS))), 29)
 # The hippocampus in a patch: an ellipse's centre and radii, tilted up towards the midline.
 _BODY, _HEAD, _TILT = ((22.5, 25.5), (8.5, 5.5)), ((27.0, 27.0), (11.0, 7.0)), 0.25
 STIFFNESS = (8,) * 5 + (5,) * 6  # the Gaussian sigma of each step, coarse to fine
-_FLUID, _WHITE = 0.25, 0.97  # intensities of pure voxels, with the white level at 1
+FLUID, _WHITE = 0.25, 0.97  # intensities of pure voxels, with the white level at 1
 _DARKEST_GREY = 0.6
 _GREY_BAND = 0.06  # either side of the scan's own grey level
 
@@ -57,7 +57,7 @@ def areas(images: Array, levels: list[int], grey: float) -> Array:
         shapes = [_HEAD if LEVELS[level] == HEAD_LEVEL else _BODY for level in levels]
         return np.array([_ellipse(np.add(c, shift), np.add(r, grown)) for c, r in shapes])[:, None]
 
-    knots = (_FLUID, grey - _GREY_BAND, grey + _GREY_BAND, _WHITE)
+    knots = (FLUID, grey - _GREY_BAND, grey + _GREY_BAND, _WHITE)
     hippocampus = np.interp(warped, knots, (0, 1, 1, 0)) * outlines((0, 0), 0)
     fluid = np.interp(warped, knots, (1, 0, 0, 0)) * outlines((-2, 1), 2)  # with the temporal horn
     return np.stack([(part * true_area).sum(axis=(2, 3)) for part in (hippocampus, fluid)], axis=-1)

@@ -22,7 +22,6 @@ Side = Literal["left", "right", "both"]
 
 MIDLINE = 88.5  # positions here are voxels of ATLAS_GRID
 _VENTRICLE_HEIGHT, _VENTRICLE_RADII = 97, (32, 17)
-_FLUID, _TISSUE = 0.25, 0.55  # of white matter; between them a voxel is a mixture
 _USUAL_BODY, _USUAL_HEAD = -8.7, -9.1  # older adults' mean atrophy scores, before centring
 
 
@@ -66,9 +65,9 @@ class Anatomy:
         """For each level, (side, 2) in mm²: the hippocampus, then the fluid round it."""
         if not self.planes:
             return {}
-        brain = [self.planes[x][brain_mask(ATLAS_GRID, x, 3)] for x in BODY_LEVELS]
-        grey = float(np.clip(tissue_levels(np.concatenate(brain))[1], 0.45, 0.85))
-        found = hippocampus.areas(self.patches(), [LEVELS.index(x) for x in self.planes], grey)
+        found = hippocampus.areas(
+            self.patches(), [LEVELS.index(x) for x in self.planes], self._grey
+        )
         return dict(zip(self.planes, found, strict=True))
 
     def measures(self) -> dict[str, float]:
@@ -100,9 +99,14 @@ class Anatomy:
         shown = [abs(patch.centre[0] - x) < patch.size[0] / 2 for x in hippocampus.CENTRES]
         return float(by_side[shown].mean()) if any(shown) else np.nan
 
+    @cached_property
+    def _grey(self) -> float:
+        brain = [self.planes[x][brain_mask(ATLAS_GRID, x, 3)] for x in BODY_LEVELS]
+        return float(np.clip(tissue_levels(np.concatenate(brain))[1], 0.45, 0.85))
+
     def _ventricles(self) -> Array:
         planes = np.array([self.planes[level] for level in BODY_LEVELS])
-        fluid = np.interp(planes, (_FLUID, _TISSUE), (1, 0)).mean(axis=0)
+        fluid = np.interp(planes, (hippocampus.FLUID, self._grey), (1, 0)).mean(axis=0)
         across, up = np.indices(fluid.shape) - np.array([MIDLINE, _VENTRICLE_HEIGHT])[:, None, None]
         inside = np.hypot(across / _VENTRICLE_RADII[0], up / _VENTRICLE_RADII[1]) < 1
         # Clear of the fissure between the hemispheres.

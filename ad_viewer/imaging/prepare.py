@@ -92,7 +92,9 @@ def _prepare_head(volume: Volume) -> Prepared:
         alignment = replace(alignment, grade="C", note=grading.OTHER_CONTRAST)
     checks = [alignment, contrast, sharp, *others, covered, grading.grade_voxels(volume.grid)]
     field = Volume(field.values * np.float32(bright), field.affine)
-    return Prepared(to_mni, _passed(checks, to_mni), True, partial(_corrected, detail, field))
+    return Prepared(
+        to_mni, _passed(checks, to_mni), True, partial(_corrected, detail.sharpened(), field)
+    )
 
 
 def _intensity_range(values: Array) -> tuple[float, float]:

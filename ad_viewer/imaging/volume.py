@@ -120,6 +120,20 @@ class Volume:
         values = ndimage.gaussian_filter(self.values, sigma, output=np.float32, truncate=3)
         return Volume(values, self.affine)
 
+    def sharpened(self) -> "Volume":
+        """Voxels over 1 mm, with edges steepened so that they interpolate as 1 mm ones would.
+
+        A voxel, and linear interpolation between voxels, blur with a variance of a quarter of its
+        side squared. Left alone, that fills thin fluid spaces and hides atrophy.
+        """
+        values = self.values
+        for axis, side in enumerate(self.grid.spacing):
+            if side > 1.1:
+                lobe = (1 - side**-2) / 8
+                kernel = [-lobe, 1 + 2 * lobe, -lobe]
+                values = ndimage.correlate1d(values, kernel, axis, np.float32, mode="nearest")
+        return Volume(values, self.affine)
+
     def _index_map(self, grid: Grid) -> Array:
         """Grid index -> own index. Grids that coincide but for rounding copy values exactly."""
         matrix = np.linalg.solve(self.affine, grid.affine)

@@ -54,12 +54,14 @@ def explain(head: Head, maps: Tensor) -> tuple[Tensor, Tensor]:
     """
     with torch.no_grad():
         logits = head(maps)
-    method = LayerGradCam(head, head.standardise)
-    maps = maps.detach().requires_grad_()
-    cams = [
-        method.attribute(maps, target, relu_attributions=True) for target in range(len(logits[0]))
-    ]
-    return logits, torch.cat(cams, dim=1).detach() * maps.shape[2] * maps.shape[3]
+    (tiles, classes), (rows, columns) = logits.shape, maps.shape[2:]
+    # One call for all classes: captum's own overhead outweighs the head's arithmetic.
+    cams = LayerGradCam(head, head.standardise).attribute(
+        maps.detach().repeat_interleave(classes, dim=0).requires_grad_(),
+        torch.arange(classes).repeat(tiles),
+        relu_attributions=True,
+    )
+    return logits, cams.detach().view(tiles, classes, rows, columns) * rows * columns
 
 
 class Ensemble:

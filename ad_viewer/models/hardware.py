@@ -17,6 +17,7 @@ PRECISION_VARIABLE = "AD_VIEWER_PRECISION"  # "fp32" turns the reduced precision
 @cache
 def best_device() -> torch.device:
     if torch.cuda.is_available():
+        torch.backends.cudnn.deterministic = True  # so that a seeded run repeats
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 

@@ -8,8 +8,11 @@ from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
+from safetensors.numpy import load
 
+from ad_viewer.imaging.fingerprints import FINGERPRINT_BYTES
 from ad_viewer.imaging.likeness import Likeness
+from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.views import Settings, Slicing
 from ad_viewer.models.fusion import REQUIRED_RULES, Fusion
 from ad_viewer.models.norms import Norms
@@ -149,6 +152,13 @@ def read_manifest(folder: Path) -> Manifest:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise BundleError(f"The model's {MANIFEST} is damaged: {where} {first['msg']}") from error
+
+
+def read_fingerprints(folder: Path | None) -> Array:
+    """Those of the bundle's training images; none without a bundle."""
+    if not folder:
+        return np.zeros((0, FINGERPRINT_BYTES), np.uint8)
+    return load((folder / FINGERPRINTS).read_bytes())["fingerprints"]
 
 
 def verify_bundle(folder: Path) -> Manifest:

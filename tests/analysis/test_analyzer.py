@@ -19,6 +19,7 @@ from ad_viewer.imaging.tiles import cut_tiles
 from ad_viewer.imaging.volume import transform
 from ad_viewer.models.ensemble import load_members
 from ad_viewer.models.hardware import PRECISION_VARIABLE
+from tests.imaging.simulate import reduced, with_lesion
 
 RAW_HEADS = ["0001_MR1_raw.mgz", *(f"{n}_MR1_raw1.nii.gz" for n in ("0019", "0179", "0352"))]
 
@@ -105,6 +106,16 @@ def test_storage_and_scale_do_not_matter(analyzer, raw_heads, scans, tmp_path, a
     assert gap(analyzer.analyze(tmp_path / "other.nii"), raw_heads[RAW_HEADS[1]].result()) < 0.02
 
 
+def test_two_millimetre_voxels_do_not_hide_atrophy(analyzer, raw_heads):
+    coarse = {name: analyzer.open(name, reduced(case.scan, 2)) for name, case in raw_heads.items()}
+    assert np.mean([gap(coarse[name].result(), raw_heads[name].result()) for name in coarse]) < 0.05
+
+
+def test_training_subjects_are_recognised_in_their_raw_heads(raw_heads, sample_result):
+    assert all(case.result().trained_on for case in raw_heads.values())
+    assert not sample_result.trained_on
+
+
 def test_healthy_adults_under_60_are_called_normal(analyzer, scans):
     with (scans / "ixi/ages.csv").open() as table:
         young = [row["scan"] for row in csv.DictReader(table) if float(row["age"]) < 60]
@@ -136,8 +147,6 @@ def test_heat_lands_on_its_own_side_and_corner(sample_result, mirrored, sign):
 
 
 def test_real_atrophy_on_the_left_heats_the_left(analyzer, sample_scan, sample_result):
-    from tests.imaging.simulate import with_lesion
-
     scan = sample_scan
     for y, z in ((-29, -8), (-23, -12), (-11, -19)):
         scan = with_lesion(scan, sample_result.to_mni, 6, 0.15, (-33, y, z))

@@ -1,6 +1,7 @@
 """The window with its real analysis process."""
 
 import gc
+import os
 import shutil
 import subprocess
 import sys
@@ -122,3 +123,9 @@ def test_the_window_needs_no_torch_and_its_worker_dies_with_it():
         finally:
             window.kill()
     wait_until(lambda: has_ended(worker.pid))
+
+
+def test_qt_classes_are_built_before_any_thread_can_race_for_them():
+    code = "import ad_viewer.gui; from PySide6 import QtWidgets; assert 'QDial' in vars(QtWidgets)"
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("PYSIDE")}
+    assert subprocess.run([sys.executable, "-c", code], env=clean).returncode == 0

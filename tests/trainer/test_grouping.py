@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ad_viewer.imaging.prepare import prepare
-from ad_viewer.imaging.readers import read_scan
-from trainer.classes import check_class_sizes
-from trainer.cohort import CohortOptions, Entry, find_cohort
-from trainer.fingerprints import (
+from ad_viewer.imaging.fingerprints import (
     fingerprint_scan,
     fingerprint_sketch,
     matching_pairs,
     sketch_picture,
 )
+from ad_viewer.imaging.prepare import prepare
+from ad_viewer.imaging.readers import read_scan
+from trainer.classes import check_class_sizes
+from trainer.cohort import CohortOptions, Entry, find_cohort
 from trainer.grouping import assign_subjects
 
 

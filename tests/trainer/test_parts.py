@@ -6,13 +6,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
-from scipy.special import softmax
+from scipy.special import huber, softmax
 from sklearn.metrics import log_loss
 from sklearn.neighbors import NearestCentroid
 
 from ad_viewer.imaging.views import View
 from trainer.augment import augmented, plain
-from trainer.losses import class_aware_loss, episode_loss
+from trainer.losses import class_aware_loss, episode_loss, guide_loss
 from trainer.sampling import Sampler
 from trainer.settings import Augment, Training
 from trainer.splits import assign_folds, hold_out
@@ -87,6 +87,12 @@ def test_the_episode_loss_is_cross_entropy_of_distances_to_centroids():
     scores = -cdist(points[~support], centroids, "sqeuclidean") / 16**0.5
     found = episode_loss(*map(torch.tensor, (points, labels, support)), 3, margin=None)
     assert found.item() == pytest.approx(log_loss(labels[~support], softmax(scores, axis=1)))
+
+
+def test_the_guide_is_hubers_loss_on_the_measured_tiles():
+    severity, measured = torch.tensor([0.5, 9.0, -2.0]), torch.tensor([0.0, np.nan, 1.0])
+    assert guide_loss(severity, measured).item() == pytest.approx(huber(1, [0.5, 3]).mean())
+    assert guide_loss(severity, measured * np.nan).item() == 0
 
 
 def test_the_class_aware_loss_on_a_worked_example():

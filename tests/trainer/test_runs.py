@@ -9,6 +9,7 @@ import subprocess
 
 import numpy as np
 import pytest
+import timm
 from PIL import Image
 from safetensors.numpy import load_file
 
@@ -108,8 +109,6 @@ def test_tuning_moves_only_the_top_weights_and_no_batch_norm_statistics(cohort, 
     moved = [k for k in frozen if ".features." in k and not np.array_equal(frozen[k], tuned[k])]
     assert moved
     assert not [name for name in moved if "running" in name or "blocks.0." in name]
-    import timm
-
     original = timm.create_model("mobilenetv2_100.ra_in1k", pretrained=True).bn1.running_mean
     stored = frozen["mobilenetv2_100.features.backbones.0.blocks.1.running_mean"]
     np.testing.assert_array_equal(stored, original.numpy())

@@ -50,8 +50,8 @@ class Form(QFrame):
         grid.addLayout(options, 2, 1, 1, 3)
 
         settings = open_settings()
-        for name, field in self._remembered().items():
-            field.setText(str(settings.value(f"batch/{name}", "")))
+        for name, line in self._remembered().items():
+            line.setText(str(settings.value(f"batch/{name}", "")))
         self.heatmaps.setChecked(bool(settings.value("batch/heatmaps", False, bool)))
         self.reports.setChecked(bool(settings.value("batch/reports", False, bool)))
         self.jobs.setValue(int(str(settings.value("batch/jobs", 1, int))))

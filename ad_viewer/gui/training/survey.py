@@ -59,7 +59,7 @@ class Surveyor:
 
     def _group_pictures(self, cohort: Cohort, folds: int, outdated: Callable[[], bool]) -> None:
         """As training will: hundreds of pictures may prove to be two people."""
-        from trainer.fingerprints import fingerprint_sketch, sketch_picture
+        from ad_viewer.imaging.fingerprints import fingerprint_sketch, sketch_picture
         from trainer.grouping import assign_subjects
 
         entries, sketches, unreadable = [], [], []

@@ -1,6 +1,6 @@
 """Build resources/hippocampus.npy: the mean medial temporal lobe of a folder of older adults.
 
-Usage: python packaging/build_hippocampus.py OASIS_VOLUMES
+Usage: python scripts/build_hippocampus.py OASIS_VOLUMES
 
 Everyone of 60 or over who covers all the levels counts, whatever their diagnosis: no label is read.
 """
