@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 GRADES = {"A": "good", "B": "check it yourself", "C": "refused"}
 SEEN_NOTE = "The model saw only the outlined area; the rest was not examined."
-BANDS_NOTE = "Bands: percentiles 5, 25, 50, 75 and 95 of the normal group. Higher is more atrophy."
+BANDS_NOTE = (
+    "Bands: percentiles 5, 25, 50, 75 and 95 of the normal group. Higher is more atrophy. "
+    "Voxels or contrast unlike that group's shift the percentile."
+)
 
 
 def scan_name(source: str, hide: Patient | None = None) -> str:

@@ -91,10 +91,9 @@ def _prepare_head(volume: Volume) -> Prepared:
     if evidence.bright_tailed() and evidence.unevenness() > 0.4 and sharp.grade != "C":
         alignment = replace(alignment, grade="C", note=grading.OTHER_CONTRAST)
     checks = [alignment, contrast, sharp, *others, covered, grading.grade_voxels(volume.grid)]
+    detail = detail.moved(pose).sharpened().moved(to_mni)  # by the voxels' true size
     field = Volume(field.values * np.float32(bright), field.affine)
-    return Prepared(
-        to_mni, _passed(checks, to_mni), True, partial(_corrected, detail.sharpened(), field)
-    )
+    return Prepared(to_mni, _passed(checks, to_mni), True, partial(_corrected, detail, field))
 
 
 def _intensity_range(values: Array) -> tuple[float, float]:

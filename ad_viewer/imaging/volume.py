@@ -121,14 +121,14 @@ class Volume:
         return Volume(values, self.affine)
 
     def sharpened(self) -> "Volume":
-        """Voxels over 1 mm, with edges steepened so that they interpolate as 1 mm ones would.
+        """Voxels over 1.3 mm, with edges steepened so that they interpolate as 1 mm ones would.
 
         A voxel, and linear interpolation between voxels, blur with a variance of a quarter of its
         side squared. Left alone, that fills thin fluid spaces and hides atrophy.
         """
         values = self.values
         for axis, side in enumerate(self.grid.spacing):
-            if side > 1.1:
+            if side > 1.3:
                 lobe = (1 - side**-2) / 8
                 kernel = [-lobe, 1 + 2 * lobe, -lobe]
                 values = ndimage.correlate1d(values, kernel, axis, np.float32, mode="nearest")

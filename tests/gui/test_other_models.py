@@ -8,6 +8,7 @@ from ad_viewer.analysis.analyzer import Analyzer
 from ad_viewer.analysis.report import write_report
 from ad_viewer.files import SAMPLE_SCAN
 from ad_viewer.gui.requests import Open
+from ad_viewer.imaging.fingerprints import FINGERPRINT_BYTES
 from ad_viewer.models.backbones import Features
 from ad_viewer.models.fusion import REQUIRED_RULES
 from ad_viewer.models.manifest import (
@@ -28,10 +29,11 @@ def untrained_bundle(folder, classes, slicing):
     spec = MemberSpec(name="tiny", backbones=("resnet18",), stride=8)
     views = [view["name"] for view in slicing["views"]]
     member = Member(spec, Features(spec, pretrained=False), views, len(classes))
-    for name in (WEIGHTS, FINGERPRINTS):
-        save_file(
-            {f"tiny.{k}": v.contiguous() for k, v in member.state_dict().items()}, folder / name
-        )
+    save_file(
+        {f"tiny.{k}": v.contiguous() for k, v in member.state_dict().items()}, folder / WEIGHTS
+    )
+    nobody = torch.zeros((1, FINGERPRINT_BYTES), dtype=torch.uint8)
+    save_file({"fingerprints": nobody}, folder / FINGERPRINTS)
     fusion = {
         "ordered": False,
         "members": [{"scale": 30, "bias": [0] * len(classes)}],
