@@ -107,7 +107,7 @@ def main(head: str) -> dict[str, object]:
     for count, tiles in inputs.items():
         for name, way in ways.items():
             way(tiles)  # kernels are prepared for each shape
-            times[count][name] = seconds(partial(way, tiles), 9 if count == 1 else 3)
+            times[count][name] = seconds(partial(way, tiles), 15)
     return {"seconds": times, "difference": np.ptp(probabilities, axis=0).max()}
 
 

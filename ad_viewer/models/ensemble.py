@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from captum.attr import LayerGradCam
 from safetensors.torch import load
-from torch import Tensor
+from torch import Tensor, nn
 
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.backbones import BackboneError, Features
@@ -43,7 +43,8 @@ def batches(tiles: Tensor) -> tuple[Tensor, ...]:
 
 @torch.no_grad()
 def feature_maps(features: Features, tiles: Tensor) -> Tensor:
-    return torch.cat([features(batch).float() for batch in batches(tiles)])
+    maps = [features(batch).float() for batch in batches(tiles)]
+    return maps[0] if len(maps) == 1 else torch.cat(maps)
 
 
 def explain(head: Head, maps: Tensor) -> tuple[Tensor, Tensor]:
@@ -53,15 +54,13 @@ def explain(head: Head, maps: Tensor) -> tuple[Tensor, Tensor]:
     multiplied by their area, which puts them in logits whatever their resolution.
     """
     with torch.no_grad():
-        logits = head(maps)
-    (tiles, classes), (rows, columns) = logits.shape, maps.shape[2:]
-    # One call for all classes: captum's own overhead outweighs the head's arithmetic.
-    cams = LayerGradCam(head, head.standardise).attribute(
-        maps.detach().repeat_interleave(classes, dim=0).requires_grad_(),
-        torch.arange(classes).repeat(tiles),
-        relu_attributions=True,
-    )
-    return logits, cams.detach().view(tiles, classes, rows, columns) * rows * columns
+        standard = head.standardise(maps)
+        logits = head.score(head.pool(standard))
+    tap = nn.Identity()  # stands for the standardising layer, which need run only once
+    method = LayerGradCam(lambda values: head.score(head.pool(tap(values))), tap)
+    standard.requires_grad_()
+    cams = [method.attribute(standard, k, relu_attributions=True) for k in range(logits.shape[1])]
+    return logits, torch.cat(cams, dim=1).detach() * maps.shape[2] * maps.shape[3]
 
 
 class Ensemble:

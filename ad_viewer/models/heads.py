@@ -22,7 +22,7 @@ class Standardise(nn.Module):
         self.register_buffer("scale", torch.ones(channels))
 
     def forward(self, maps: Tensor) -> Tensor:
-        return (maps - self.typical) / self.scale[:, None, None]
+        return (maps - self.typical).div_(self.scale[:, None, None])
 
 
 class Ordinal(nn.Module):
@@ -97,7 +97,10 @@ class Head(nn.Module):
 
     def embed(self, maps: Tensor) -> Tensor:
         """Pooling commutes with standardising, so maps may come pooled to 1x1."""
-        return self.layers(self.standardise(maps).mean(dim=(2, 3)) + self.shift)
+        return self.pool(self.standardise(maps))
+
+    def pool(self, standard: Tensor) -> Tensor:
+        return self.layers(standard.mean(dim=(2, 3)) + self.shift)
 
     def forward(self, maps: Tensor) -> Tensor:
         return self.score(self.embed(maps))

@@ -36,7 +36,9 @@ class Member(nn.Module):
     def load_head(self, view: str, state: dict[str, Tensor]) -> None:
         """Take one view's head from a member's `state`."""
         own, head = below(state, f"heads.{_key(view)}."), self.head(view)
-        head.standardise.typical = head.shift.new_empty(own["standardise.typical"].shape)
+        # Channels last in memory, as feature maps are: mixed layouts subtract several times slower.
+        channels, rows, columns = own["standardise.typical"].shape
+        head.standardise.typical = head.shift.new_empty(rows, columns, channels).permute(2, 0, 1)
         head.load_state_dict(own)
 
 
