@@ -21,6 +21,10 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import psutil
+
+import ad_viewer.gui  # noqa: F401 - as in the app, it must come before PySide
+
+# isort: split
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 

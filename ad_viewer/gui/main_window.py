@@ -15,7 +15,7 @@ from ad_viewer.gui.background import Background
 from ad_viewer.gui.images import Images
 from ad_viewer.gui.opening import Candidate
 from ad_viewer.gui.outputs import Outputs
-from ad_viewer.gui.preload import preload
+from ad_viewer.gui.preload import load_qt, preload
 from ad_viewer.gui.recent import Recent
 from ad_viewer.gui.series_chooser import SeriesChooser
 from ad_viewer.gui.session import Session
@@ -134,6 +134,7 @@ class MainWindow(QMainWindow):
         self._settled = True
         if self.session.source is None:
             self.session.use_model(self.model_path)  # the worker warms up while the user chooses
+        load_qt()
         self.chores.run(
             preload,
             lambda _: self.training,  # it looks for jobs that outlived the last window

@@ -1,6 +1,7 @@
 """What the first image does not need, loaded behind it so that no later click has to wait."""
 
 import gc
+from contextlib import suppress
 from importlib import import_module
 
 import numpy as np
@@ -17,6 +18,13 @@ _MODULES = (
     "ad_viewer.gui.batch",
     "ad_viewer.gui.training.wizard",
 )
+
+
+def load_qt() -> None:
+    """Call this on the window's thread first: PySide can crash if another builds its classes."""
+    for name in ("QtOpenGL", "QtOpenGLWidgets", "QtSvg", "QtTest"):  # pyqtgraph imports these
+        with suppress(ImportError):  # and does without some of them
+            import_module(f"PySide6.{name}")
 
 
 def preload() -> None:

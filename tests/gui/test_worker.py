@@ -126,6 +126,20 @@ def test_the_window_needs_no_torch_and_its_worker_dies_with_it():
 
 
 def test_qt_classes_are_built_before_any_thread_can_race_for_them():
-    code = "import ad_viewer.gui; from PySide6 import QtWidgets; assert 'QDial' in vars(QtWidgets)"
+    code = """
+import sys
+import ad_viewer.gui.app
+from ad_viewer.gui.preload import load_qt, preload
+
+def built():
+    modules = [module for name, module in sys.modules.items() if name.startswith("PySide6.Qt")]
+    return {x for m in modules for x, kind in vars(m).items() if x[0] == "Q" and type(kind) is meta}
+
+meta = type(sys.modules["PySide6.QtCore"].QObject)
+load_qt()
+before = built()
+preload()
+assert "QDial" in before and built() == before, built() - before
+"""
     clean = {name: value for name, value in os.environ.items() if not name.startswith("PYSIDE")}
     assert subprocess.run([sys.executable, "-c", code], env=clean).returncode == 0
