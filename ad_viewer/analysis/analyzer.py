@@ -132,10 +132,6 @@ class Case:
         except Refusal as refusal:
             self._known = self.refused(refusal)
 
-    @property
-    def prepared(self) -> Prepared | None:
-        return self.slices.prepared if self.slices else None
-
     def refused(self, refusal: Refusal) -> Result:
         return replace(
             self._bare,
