@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from ad_viewer.analysis.pool import TaskFailure
 from ad_viewer.imaging.views import Slicing
 from trainer.cohort import Cohort, Entry
 from trainer.preparation import Request, Sample, prepare_sample, source_stamp
-from trainer.progress import RunError, Stages
+from trainer.progress import Stages
 from trainer.run_folder import digest
 
 
@@ -30,12 +29,7 @@ def prepare_all(
     cache: Path,
 ) -> list[Sample]:
     requests = [Request(str(Path(e.source).absolute()), slicing, margin, cache) for e in entries]
-    samples = []
-    outcomes = stages.attempt("Preparing scans", share, prepare_sample, requests)
-    for entry, outcome in zip(entries, outcomes, strict=True):
-        # A full disk or a killed worker is no fault of the scan. Leaving it out would change
-        # the folds, and the same command would no longer resume to the same result.
-        if isinstance(outcome, TaskFailure):
-            raise RunError(f"Preparing {entry.name} failed: {outcome.reason}")
-        samples.append(outcome)
-    return samples
+    # A full disk or a killed worker is no fault of the scan, so it ends the run. Leaving the scan
+    # out would change the folds, and the same command would no longer resume to the same result.
+    titles = [f"Preparing {entry.name}" for entry in entries]
+    return stages.run("Preparing scans", share, prepare_sample, requests, titles)

@@ -28,32 +28,24 @@ class Stages:
         fraction = round(min(self.fraction + share * done / max(total, 1), 1.0), 4)
         self.log.emit("progress", stage=stage, done=done, total=total, fraction=fraction)
 
-    def attempt(
-        self, stage: str, share: float, function: Callable[[Item], Outcome], items: Sequence[Item]
-    ) -> list[Outcome | TaskFailure]:
-        """Outcomes in the order of `items`. `share` is the stage's part of the run's time."""
-        return self._run(stage, share, function, items, stop_at_failure=False)
-
-    def require(
-        self, stage: str, share: float, function: Callable[[Item], None], items: Sequence[Item]
-    ) -> None:
-        """As `attempt`, but the first failure ends the run."""
-        self._run(stage, share, function, items, stop_at_failure=True)
-
-    def _run(
+    def run(
         self,
         stage: str,
         share: float,
         function: Callable[[Item], Outcome],
         items: Sequence[Item],
-        stop_at_failure: bool,
-    ) -> list[Outcome | TaskFailure]:
-        outcomes: dict[int, Outcome | TaskFailure] = {}
+        titles: Sequence[str] = (),
+    ) -> list[Outcome]:
+        """Outcomes in the order of `items`. `share` is the stage's part of the run's time.
+
+        The first failure ends the run, under its item's title if `titles` are given.
+        """
+        outcomes: dict[int, Outcome] = {}
         self.announce(stage, 0, len(items))
         last = time.monotonic()
         for index, outcome in self.pool.run(function, items):
-            if stop_at_failure and isinstance(outcome, TaskFailure):
-                raise RunError(f"{stage} failed: {outcome.reason}")
+            if isinstance(outcome, TaskFailure):
+                raise RunError(f"{titles[index] if titles else stage} failed: {outcome.reason}")
             outcomes[index] = outcome
             if len(outcomes) == len(items) or time.monotonic() - last > _SECONDS_BETWEEN_EVENTS:
                 self.announce(stage, len(outcomes), len(items), share)

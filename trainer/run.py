@@ -79,10 +79,10 @@ class Training:
             for chunk in range(len(plan.chunks(view)))
         ]
         waiting = [job for job in extractions if not job.path.exists()]
-        stages.require("Running the backbones", shares["features"], _extract, waiting)
+        stages.run("Running the backbones", shares["features"], _extract, waiting)
         fits = _fits(plan, dataset.scored)
         unfitted = [fit for fit in fits if not fit.path(".npz").exists()]
-        stages.require("Training", shares["fits"], _fit, unfitted)
+        stages.run("Training", shares["fits"], _fit, unfitted)
         starting = self._starting_scores(dataset, ordered)
 
         stages.announce("Fusing and evaluating")

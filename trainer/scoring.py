@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ad_viewer.analysis.pool import TaskFailure
 from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.views import View
 from ad_viewer.models.manifest import Manifest, read_manifest
 from trainer.dataset import Dataset
 from trainer.preparation import read_tiles
-from trainer.progress import RunError, Stages
+from trainer.progress import Stages
 
 if TYPE_CHECKING:
     from ad_viewer.models.ensemble import Ensemble
@@ -37,10 +36,7 @@ def score_cohort(
         for sample, scored in zip(dataset.samples, dataset.scored, strict=True)
         if scored
     ]
-    outcomes = stages.attempt(f"Scoring with {manifest.name}", share, score_scan, jobs)
-    for outcome in outcomes:
-        if isinstance(outcome, TaskFailure):
-            raise RunError(f"Scoring failed: {outcome.reason}")
+    outcomes = stages.run(f"Scoring with {manifest.name}", share, score_scan, jobs)
     return np.array(outcomes).reshape(len(jobs), len(manifest.members), len(manifest.classes))
 
 
