@@ -59,9 +59,7 @@ def analyze(arguments: Namespace) -> int:
 def _plan(arguments: Namespace) -> Batch:
     """Raises ValueError or BundleError for a wrong call, before any scan is touched."""
     manifest = read_manifest(arguments.model)
-    if arguments.fusion not in (None, *manifest.fusion_rules):
-        rules = ", ".join(manifest.fusion_rules)
-        raise ValueError(f"The model has no fusion rule {arguments.fusion!r}. It has: {rules}.")
+    manifest.check_fusion(arguments.fusion)
     if arguments.slices is not None:
         parse_slices(arguments.slices).trained_levels(manifest.slicing)
     sources = find_scans(arguments.paths)

@@ -71,9 +71,7 @@ class Analyzer:
     ) -> Result:
         """A bad scan gives a refused or failed Result. Pass `scan` if it is already read."""
         spec = parse_slices(slices) if slices else None
-        if fusion and fusion not in self.manifest.fusion_rules:
-            rules = ", ".join(self.manifest.fusion_rules)
-            raise ValueError(f"The model has no fusion rule {fusion!r}. It has: {rules}.")
+        self.manifest.check_fusion(fusion or None)
         try:
             case = self.open(str(source), scan or read_scan(source))
         except UnreadableScanError as error:

@@ -123,6 +123,12 @@ class Manifest(Settings):
     def default_fusion(self) -> str:
         return self.fusion.default
 
+    def check_fusion(self, rule: str | None) -> None:
+        """Raises ValueError for a rule that the model lacks. None stands for its default."""
+        if rule not in (None, *self.fusion_rules):
+            rules = ", ".join(self.fusion_rules)
+            raise ValueError(f"The model has no fusion rule {rule!r}. It has: {rules}.")
+
 
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
