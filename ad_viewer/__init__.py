@@ -22,9 +22,9 @@ def analyze(
 
     The options are those of `ad-viewer --analyze`. The model stays loaded between calls.
     """
-    from ad_viewer.analysis.task import warm_analyzer
-    from ad_viewer.files import BUNDLED_MODEL
+    from ad_viewer.analysis.batch.task import warm_analyzer
     from ad_viewer.models.manifest import read_manifest
+    from ad_viewer.runtime.files import BUNDLED_MODEL
 
     bundle = Path(model or BUNDLED_MODEL).absolute()
     analyzer = warm_analyzer(bundle, read_manifest(bundle).identity)

@@ -19,13 +19,13 @@ from typing import Any
 import nibabel as nib
 import psutil
 
-from ad_viewer.analysis.batch import Batch
-from ad_viewer.analysis.pool import usable_cores
-from ad_viewer.files import BUNDLED_MODEL, SAMPLE_SCAN
+from ad_viewer.analysis.batch.engine import Batch
 from ad_viewer.imaging.readers import read_scan
-from ad_viewer.imaging.volume import Volume
-from ad_viewer.launch import self_command
+from ad_viewer.imaging.resampling import Volume
 from ad_viewer.models.manifest import read_manifest
+from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
+from ad_viewer.runtime.launch import self_command
+from ad_viewer.runtime.pool import usable_cores
 
 ROWS = 10_000
 
@@ -65,9 +65,9 @@ def table_stalls(record: dict[str, Any]) -> dict[str, int]:
     """The slowest of each action, in milliseconds, painting included."""
     from PySide6.QtCore import Qt
 
-    from ad_viewer.gui.app import make_app
     from ad_viewer.gui.batch import BatchDialog
     from ad_viewer.gui.batch.runner import RECORDS_AT_ONCE, Plan
+    from ad_viewer.gui.shell.app import make_app
 
     app, dialog = make_app(), BatchDialog(BUNDLED_MODEL)
     dialog.show()

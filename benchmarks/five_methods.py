@@ -13,10 +13,10 @@ from pathlib import Path
 from table import DOCS, replace_block
 
 from ad_viewer.analysis.analyzer import Analyzer
-from ad_viewer.files import SAMPLE_SCAN
-from ad_viewer.launch import self_command
-from trainer.metrics import shown
-from trainer.model_card import table
+from ad_viewer.runtime.files import SAMPLE_SCAN
+from ad_viewer.runtime.launch import self_command
+from trainer.bundle.model_card import table
+from trainer.evaluate.metrics import shown
 
 CLAIMS = {
     "hybrid-stacking": "99.2% (AD against MCI)",

@@ -14,9 +14,9 @@ import numpy as np
 from ad_viewer.imaging import fingerprints as prints
 from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.readers import read_scan
-from trainer.cohort import CohortOptions, Entry, find_cohort
-from trainer.grouping import JOINING_CORRELATION, NEIGHBOUR_CORRELATION, assign_subjects
-from trainer.matching import subject_in
+from trainer.cohort.grouping import JOINING_CORRELATION, NEIGHBOUR_CORRELATION, assign_subjects
+from trainer.cohort.labelling import CohortOptions, Entry, find_cohort
+from trainer.cohort.matching import subject_in
 
 
 def volumes(oasis: Path, shared: Path) -> None:

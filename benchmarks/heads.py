@@ -6,11 +6,11 @@ import nibabel as nib
 import numpy as np
 from nibabel.eulerangles import euler2mat
 
-from ad_viewer.files import SAMPLE_SCAN, atomic_path
+from ad_viewer.imaging.mni.template import sample_template, stored_map
 from ad_viewer.imaging.readers import read_scan
+from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import Array, Grid
-from ad_viewer.imaging.template import sample_template, stored_map
-from ad_viewer.imaging.volume import Volume
+from ad_viewer.runtime.files import SAMPLE_SCAN, atomic_path
 
 FIELD_OF_VIEW = np.array([176, 240, 256])  # a usual MPRAGE's
 

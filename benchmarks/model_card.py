@@ -22,13 +22,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from ad_viewer.analysis.analyzer import Analyzer
-from ad_viewer.files import SAMPLE_SCAN
 from ad_viewer.imaging.readers import read_scan
+from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import Scan
-from ad_viewer.imaging.tiles import cut_tiles
-from ad_viewer.imaging.volume import Volume
+from ad_viewer.imaging.slicing.tiles import cut_tiles
 from ad_viewer.models.ensemble import Ensemble
-from trainer.model_card import table
+from ad_viewer.runtime.files import SAMPLE_SCAN
+from trainer.bundle.model_card import table
 
 MASKED_SHARE = 0.1
 HEATMAP_PEOPLE = 40

@@ -16,16 +16,16 @@ from captum.attr import LayerGradCam
 from timing import seconds
 
 from ad_viewer.analysis.analyzer import Analyzer
-from ad_viewer.files import BUNDLED_MODEL
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Array
-from ad_viewer.imaging.slices import Slices
-from ad_viewer.imaging.tiles import cut_tiles
-from ad_viewer.imaging.views import Level
+from ad_viewer.imaging.slicing.slices import Slices
+from ad_viewer.imaging.slicing.tiles import cut_tiles
+from ad_viewer.imaging.slicing.views import Level
 from ad_viewer.models.ensemble import Ensemble, load_members
 from ad_viewer.models.hardware import PRECISION_VARIABLE, fast_dtype
 from ad_viewer.models.manifest import read_manifest
 from ad_viewer.models.member import Member
+from ad_viewer.runtime.files import BUNDLED_MODEL
 
 Tiles = dict[str, Array]  # by view
 

@@ -16,13 +16,13 @@ from heads import fit_to_template
 from networks import eager_with_captum, plain_members, tiles_by_view
 from timing import seconds
 
-from ad_viewer.files import BUNDLED_MODEL
+from ad_viewer.imaging.gate.verdict import Quality
+from ad_viewer.imaging.mni.template import stored_map
 from ad_viewer.imaging.prepare import Prepared
-from ad_viewer.imaging.quality import Quality
-from ad_viewer.imaging.slices import Slices
-from ad_viewer.imaging.template import stored_map
-from ad_viewer.imaging.volume import Volume
+from ad_viewer.imaging.resampling import Volume
+from ad_viewer.imaging.slicing.slices import Slices
 from ad_viewer.models.manifest import read_manifest
+from ad_viewer.runtime.files import BUNDLED_MODEL
 
 
 class Pipeline:

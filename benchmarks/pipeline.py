@@ -11,11 +11,11 @@ from heads import fit_to_template
 from timing import peak_mb, seconds
 
 from ad_viewer.analysis.analyzer import Analyzer
-from ad_viewer.files import BUNDLED_MODEL
+from ad_viewer.imaging.mni.template import stored_map
 from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Array
-from ad_viewer.imaging.template import stored_map
+from ad_viewer.runtime.files import BUNDLED_MODEL
 
 
 def warm(head: Path) -> dict[str, float]:

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ad_viewer.imaging.atlas import REGIONS, region_indices
+from ad_viewer.imaging.mni.atlas import REGIONS, region_indices
+from ad_viewer.imaging.mni.probes import probes
+from ad_viewer.imaging.mni.template import sample_template
 from ad_viewer.imaging.prepare import prepare
-from ad_viewer.imaging.probes import probes
 from ad_viewer.imaging.readers import read_scan
-from ad_viewer.imaging.template import sample_template
-from ad_viewer.imaging.volume import transform
+from ad_viewer.imaging.resampling import transform
 
 FREESURFER = {
     "Hippocampus": (17, 53),

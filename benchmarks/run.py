@@ -28,8 +28,8 @@ from heads import raw_head, template_file
 from table import Row, markdown, publish
 from timing import process_seconds
 
-from ad_viewer.analysis.pool import usable_cores
-from ad_viewer.launch import self_command
+from ad_viewer.runtime.launch import self_command
+from ad_viewer.runtime.pool import usable_cores
 
 HERE = Path(__file__).parent
 DISPLAY = ("xvfb-run", "-a", "-s", "-screen 0 1366x768x24 -noreset")

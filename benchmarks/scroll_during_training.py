@@ -19,10 +19,10 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtWidgets import QApplication
 
-from ad_viewer.files import BUNDLED_MODEL, SAMPLE_SCAN
-from ad_viewer.gui.app import make_app
-from ad_viewer.gui.main_window import MainWindow
-from ad_viewer.gui.training.choices import Choices, Method
+from ad_viewer.gui.shell.app import make_app
+from ad_viewer.gui.shell.main_window import MainWindow
+from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
+from trainer.jobs.command import Choices, Method
 
 STEP_SECONDS = 0.025
 

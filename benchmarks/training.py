@@ -20,14 +20,14 @@ from torch import Tensor, nn
 
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.backbones import Features
-from trainer.augment import augmented, plain
-from trainer.fitting import run_fit
-from trainer.inputs import extract
-from trainer.plan import Extraction, Fit, Plan, tile_margin
-from trainer.preparation import Request, prepare_sample, read_tiles
-from trainer.recipe import load_recipe
-from trainer.run_folder import CACHE
-from trainer.splits import assign_folds
+from trainer.data.augment import augmented, plain
+from trainer.data.preparation import Request, prepare_sample, read_tiles
+from trainer.data.splits import assign_folds
+from trainer.fit.fold import run_fit
+from trainer.fit.inputs import extract
+from trainer.fit.plan import Extraction, Fit, Plan, tile_margin
+from trainer.jobs.run_folder import CACHE
+from trainer.recipes.loading import load_recipe
 
 MEMBER = "mobilenetv2_100.ra_in1k"
 PIXELS = 64  # with the lightest member, this keeps the plain loop to about a minute

@@ -28,15 +28,15 @@ import ad_viewer.gui  # noqa: F401 - as in the app, it must come before PySide
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from ad_viewer.files import SAMPLE_SCAN
-from ad_viewer.gui.app import make_app
-from ad_viewer.gui.main_window import MainWindow
+from ad_viewer.gui.shell.app import make_app
+from ad_viewer.gui.shell.main_window import MainWindow
+from ad_viewer.runtime.files import SAMPLE_SCAN
 
 # The real command line, told to report its first paint of a scan and leave.
 LAUNCH = """
 import os, sys
-from ad_viewer.cli import main
-from ad_viewer.gui.slice_view import SliceView
+from ad_viewer.cli.main import main
+from ad_viewer.gui.canvas.slice_view import SliceView
 
 paint = SliceView.paintEvent
 def paint_and_report(view, event):

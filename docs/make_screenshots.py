@@ -16,10 +16,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QWidget
 
 from ad_viewer.analysis.report import write_report
-from ad_viewer.files import SAMPLE_SCAN
-from ad_viewer.gui import theme
-from ad_viewer.gui.app import make_app
-from ad_viewer.gui.main_window import MainWindow
+from ad_viewer.gui.shell.app import make_app
+from ad_viewer.gui.shell.main_window import MainWindow
+from ad_viewer.gui.widgets import theme
+from ad_viewer.runtime.files import SAMPLE_SCAN
 
 IMAGES = Path(__file__).resolve().parent / "images"
 EXAMPLE_AGE = "70"  # the sample has none, and the percentile charts need one

@@ -87,7 +87,7 @@ for package in "$(newest "$dist"/*.whl)" "git+file://$root"; do
     "$work/env/bin/python" -m venv --clear --system-site-packages --without-pip "$scratch/venv"
     "$scratch/venv/bin/python" -m pip install --quiet --no-deps --ignore-installed "$package"
     "$scratch/venv/bin/python" -c "
-import sys, ad_viewer.files as own
+import sys, ad_viewer.runtime.files as own
 assert own.RESOURCES.is_relative_to(sys.prefix), own.RESOURCES"
     unshare --net "$scratch/venv/bin/ad-viewer" --analyze --sample
 done

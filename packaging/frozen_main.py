@@ -3,7 +3,7 @@
 import os
 import sys
 
-from ad_viewer.cli import main
+from ad_viewer.cli.main import main
 
 if sys.platform == "linux":
     # The launcher points this at the app's own libraries, which would break the browser or file

@@ -22,7 +22,7 @@ from ad_viewer.imaging.hippocampus import (
 )
 from ad_viewer.imaging.measures import Anatomy
 from ad_viewer.imaging.readers import read_scan
-from ad_viewer.imaging.views import Slicing, View
+from ad_viewer.imaging.slicing.views import Slicing, View
 
 
 def main(folder: Path) -> None:

@@ -16,11 +16,11 @@ import numpy as np
 from scipy import ndimage
 from skimage.graph import MCP_Geometric
 
-from ad_viewer.files import atomic_path
-from ad_viewer.imaging.atlas import REGIONS
+from ad_viewer.imaging.mni.atlas import REGIONS
+from ad_viewer.imaging.mni.template import TEMPLATE_FILE
+from ad_viewer.imaging.resampling import Volume, translation
 from ad_viewer.imaging.scan import Array, Grid
-from ad_viewer.imaging.template import TEMPLATE_FILE
-from ad_viewer.imaging.volume import Volume, translation
+from ad_viewer.runtime.files import atomic_path
 
 CORNER = np.array([0, -118, -82])
 HALF = Grid((84, 203, 176), translation(CORNER))  # 10 mm of air round the brain

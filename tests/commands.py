@@ -4,7 +4,7 @@ import csv
 import json
 import subprocess
 
-from ad_viewer.launch import self_command
+from ad_viewer.runtime.launch import self_command
 
 
 def command(*arguments):

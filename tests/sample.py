@@ -5,8 +5,8 @@ from functools import cache
 import pytest
 
 from ad_viewer.analysis.analyzer import Analyzer
-from ad_viewer.files import BUNDLED_MODEL, SAMPLE_SCAN
 from ad_viewer.imaging.readers import read_scan
+from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
 
 
 @cache

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ad_viewer.files import write_text
-from ad_viewer.imaging.likeness import Likeness
+from ad_viewer.imaging.gate.likeness import Likeness
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.manifest import Manifest, read_fingerprints, verify_bundle
 from ad_viewer.models.norms import Norms
-from trainer.bundling import age_norms, make_card, write_bundle
-from trainer.classes import is_normal
-from trainer.cohort import Cohort, find_cohort
-from trainer.dataset import (
+from ad_viewer.runtime.files import write_text
+from trainer.bundle.writing import age_norms, make_card, write_bundle
+from trainer.cohort.classes import is_normal
+from trainer.cohort.labelling import Cohort, find_cohort
+from trainer.data.dataset import (
     Dataset,
     baseline_values,
     build_dataset,
@@ -22,17 +22,17 @@ from trainer.dataset import (
     report_problems,
     slicing_for,
 )
-from trainer.estimate import stage_shares
-from trainer.intake import cohort_identity, prepare_all
-from trainer.metrics import Metrics, evaluate
-from trainer.outcomes import Outcomes, gather
-from trainer.plan import Extraction, Fit, Plan, tile_margin
-from trainer.progress import Stages
-from trainer.recipe import Recipe, recipe_toml
-from trainer.report import write_report
-from trainer.run_folder import CACHE, WORK, RunFolder, digest
-from trainer.scoring import score_cohort
-from trainer.splits import assign_folds
+from trainer.data.intake import cohort_identity, prepare_all
+from trainer.data.splits import assign_folds
+from trainer.evaluate.metrics import Metrics, evaluate
+from trainer.evaluate.report import write_report
+from trainer.evaluate.scoring import score_cohort
+from trainer.fit.outcomes import Outcomes, gather
+from trainer.fit.plan import Extraction, Fit, Plan, tile_margin
+from trainer.jobs.run_folder import CACHE, WORK, RunFolder, digest
+from trainer.jobs.stages import Stages
+from trainer.recipes.cost import stage_shares
+from trainer.recipes.loading import Recipe, recipe_toml
 
 
 class Training:
@@ -213,12 +213,12 @@ def _fits(plan: Plan, scored: Array) -> list[Fit]:
 
 # These two import torch only in the process that does the work.
 def _extract(job: Extraction) -> None:
-    from trainer.inputs import extract
+    from trainer.fit.inputs import extract
 
     extract(job)
 
 
 def _fit(fit: Fit) -> None:
-    from trainer.fitting import run_fit
+    from trainer.fit.fold import run_fit
 
     run_fit(fit)

@@ -12,15 +12,15 @@ from ad_viewer.analysis.quick_imports import import_network_libraries
 from ad_viewer.analysis.result import Evidence, Result
 from ad_viewer.analysis.selection import parse_slices
 from ad_viewer.imaging import fingerprints
-from ad_viewer.imaging.likeness import check_picture, thumbnail
+from ad_viewer.imaging.gate.likeness import check_picture, thumbnail
+from ad_viewer.imaging.gate.verdict import Refusal
 from ad_viewer.imaging.measures import Anatomy
 from ad_viewer.imaging.prepare import Prepared, prepare
-from ad_viewer.imaging.quality import Refusal
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
-from ad_viewer.imaging.slices import Slices
-from ad_viewer.imaging.tiles import cut_tiles
-from ad_viewer.imaging.views import Level, Slicing
+from ad_viewer.imaging.slicing.slices import Slices
+from ad_viewer.imaging.slicing.tiles import cut_tiles
+from ad_viewer.imaging.slicing.views import Level, Slicing
 from ad_viewer.models.manifest import read_fingerprints, verify_bundle
 
 if TYPE_CHECKING:

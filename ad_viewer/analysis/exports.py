@@ -8,8 +8,8 @@ import numpy as np
 
 from ad_viewer.analysis.heatmap import Heatmap
 from ad_viewer.analysis.result import Result
-from ad_viewer.files import atomic_path
 from ad_viewer.imaging.scan import Grid, Scan
+from ad_viewer.runtime.files import atomic_path
 
 Record = dict[str, Any]
 

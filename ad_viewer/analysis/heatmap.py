@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 from scipy import ndimage
 
+from ad_viewer.imaging.resampling import transform, translation
 from ad_viewer.imaging.scan import Array, Grid
-from ad_viewer.imaging.tiles import Patch, Tile, resampler
-from ad_viewer.imaging.volume import transform, translation
+from ad_viewer.imaging.slicing.tiles import Patch, Tile, resampler
 
 # Heat is in calibrated logits. A weak map is never stretched to full colour.
 LEAST_FULL_SCALE = 2.0

@@ -7,13 +7,13 @@ import numpy as np
 from scipy import ndimage
 
 from ad_viewer.analysis.heatmap import Heatmap
+from ad_viewer.analysis.report.wording import percent
 from ad_viewer.analysis.result import Result
 from ad_viewer.analysis.sections import Space
-from ad_viewer.analysis.wording import percent
-from ad_viewer.imaging.atlas import REGIONS, region_indices
+from ad_viewer.imaging.mni.atlas import REGIONS, region_indices
+from ad_viewer.imaging.resampling import transform
 from ad_viewer.imaging.scan import Array
-from ad_viewer.imaging.views import Level
-from ad_viewer.imaging.volume import transform
+from ad_viewer.imaging.slicing.views import Level
 
 REGIONS_NOTE = "1× is the mean heat of the area seen; Area is a region's share of it."  # noqa: RUF001
 _LEAST_SHARE = 0.002  # of the area seen: the mean of a sliver is noise

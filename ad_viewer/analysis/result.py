@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 
 from ad_viewer.analysis.heatmap import Heatmap, build_heatmap
-from ad_viewer.imaging.quality import Quality
+from ad_viewer.imaging.gate.verdict import Quality
 from ad_viewer.imaging.scan import Array, Grid
-from ad_viewer.imaging.slices import by_entropy
-from ad_viewer.imaging.tiles import Tile
-from ad_viewer.imaging.views import Level
+from ad_viewer.imaging.slicing.slices import by_entropy
+from ad_viewer.imaging.slicing.tiles import Tile
+from ad_viewer.imaging.slicing.views import Level
 from ad_viewer.models.fusion import count_votes, decide, is_inconclusive
 from ad_viewer.models.manifest import Manifest
 from ad_viewer.models.norms import Standing, standings

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from ad_viewer.imaging.quality import Refusal
+from ad_viewer.imaging.gate.verdict import Refusal
 from ad_viewer.imaging.scan import PLANES
-from ad_viewer.imaging.slices import by_entropy
-from ad_viewer.imaging.views import Level, Slicing
+from ad_viewer.imaging.slicing.slices import by_entropy
+from ad_viewer.imaging.slicing.views import Level, Slicing
 
 _NUMBER = r"([-+]?\d+(?:\.\d+)?)"
 _RANGE = re.compile(rf"({'|'.join(PLANES)}):{_NUMBER}(?:\.\.{_NUMBER})?")

@@ -16,9 +16,9 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from ad_viewer.imaging.mni.template import sample_template
+from ad_viewer.imaging.resampling import translation
 from ad_viewer.imaging.scan import Array, Grid
-from ad_viewer.imaging.template import sample_template
-from ad_viewer.imaging.volume import translation
 
 if TYPE_CHECKING:
     from ad_viewer.imaging.prepare import Prepared

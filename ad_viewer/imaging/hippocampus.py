@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 from scipy import ndimage
 
-from ad_viewer.files import RESOURCES
 from ad_viewer.imaging.scan import Array
-from ad_viewer.imaging.views import ATLAS_GRID, plane_levels
+from ad_viewer.imaging.slicing.views import ATLAS_GRID, plane_levels
+from ad_viewer.runtime.files import RESOURCES
 
 REFERENCE_FILE = RESOURCES / "hippocampus.npy"  # (level, SIDE, SIDE): a mean of older adults
 

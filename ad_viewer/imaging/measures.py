@@ -13,10 +13,10 @@ import numpy as np
 from ad_viewer.imaging import hippocampus
 from ad_viewer.imaging.hippocampus import BODY_LEVELS, LEVELS, PIXEL_AREA
 from ad_viewer.imaging.scan import Array
-from ad_viewer.imaging.slices import COVERED_SHARE, Slices, brain_mask
-from ad_viewer.imaging.tiles import Patch
-from ad_viewer.imaging.tissue import tissue_levels, white_level
-from ad_viewer.imaging.views import ATLAS_GRID, Level
+from ad_viewer.imaging.slicing.slices import COVERED_SHARE, Slices, brain_mask
+from ad_viewer.imaging.slicing.tiles import Patch
+from ad_viewer.imaging.slicing.tissue import tissue_levels, white_level
+from ad_viewer.imaging.slicing.views import ATLAS_GRID, Level
 
 Side = Literal["left", "right", "both"]
 

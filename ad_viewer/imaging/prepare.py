@@ -7,15 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from ad_viewer.imaging import grading
-from ad_viewer.imaging.alignment import align
-from ad_viewer.imaging.bias import estimate_field
-from ad_viewer.imaging.evidence import Evidence, coverage, noise, own_shape_mm, sharpness
-from ad_viewer.imaging.quality import Check, Quality, Refusal
+from ad_viewer.imaging.gate import limits
+from ad_viewer.imaging.gate.before_alignment import screen_format, screen_labels, screen_size
+from ad_viewer.imaging.gate.measurements import Evidence, coverage, noise, own_shape_mm, sharpness
+from ad_viewer.imaging.gate.verdict import Check, Quality, Refusal
+from ad_viewer.imaging.mni.alignment import align
+from ad_viewer.imaging.mni.shading import estimate_field
+from ad_viewer.imaging.mni.slab import Slab, find_slab
+from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import Array, Grid, Scan
-from ad_viewer.imaging.screening import screen_format, screen_labels, screen_size
-from ad_viewer.imaging.slab import Slab, find_slab
-from ad_viewer.imaging.volume import Volume
 
 OWN_SHAPE_MM = 1.8  # real brains keep 2.3 mm or more of their own shape
 
@@ -49,10 +49,10 @@ def _prepare_slab(slab: Slab) -> Prepared:
     evidence = Evidence.gather(slab.at)
     if not evidence.enough:
         raise Refusal("The image holds too little of the brain to judge.")
-    alignment = grading.grade_slab_fit(evidence.match(), evidence.gain_by_shifting())
+    alignment = limits.grade_slab_fit(evidence.match(), evidence.gain_by_shifting())
     covered = Check("Coverage", slab.share, "A", f"The slab covers {slab.share:.0%} of the brain.")
     checks = [alignment, *_image_checks(slab.volume, evidence), covered]
-    quality = _passed([*checks, grading.grade_voxels(slab.volume.grid)], np.eye(4))
+    quality = _passed([*checks, limits.grade_voxels(slab.volume.grid)], np.eye(4))
     return Prepared(np.eye(4), quality, False, slab.on)
 
 
@@ -72,25 +72,25 @@ def _prepare_head(volume: Volume) -> Prepared:
         detail = Volume(detail.values - np.float32(dark), detail.affine)
     field = estimate_field(head)
     evidence = Evidence.gather(lambda points: head.at(points) / field.at(points))
-    covered = grading.grade_coverage(coverage(head))
+    covered = limits.grade_coverage(coverage(head))
     if not evidence.enough:
-        raise Refusal(f"{grading.NO_BRAIN} in the image.")
+        raise Refusal(f"{limits.NO_BRAIN} in the image.")
     if covered.value < 0.99:  # slices of zeros that cut into the brain are padding, not data
         detail = detail.trimmed()
 
-    alignment = grading.grade_alignment(evidence.match(), to_mni)
+    alignment = limits.grade_alignment(evidence.match(), to_mni)
     contrast, *others = _image_checks(detail, evidence)
     # Only a scan that already has the template's size can have been averaged or warped into it.
     template_sized = bool(np.abs(np.linalg.svdvals(pose[:3, :3]) - 1).max() < 0.08)
-    sharp = grading.grade_sharpness(sharpness(detail, evidence), template_sized)
+    sharp = limits.grade_sharpness(sharpness(detail, evidence), template_sized)
     faults = [check for check in (contrast, *others, covered) if check.grade == "C"]
     if alignment.grade == "C" and outline_found and faults:  # a brain all right: say what ails it
         alignment = replace(alignment, note=faults[0].note)
     elif alignment.grade != "C" and template_sized and own_shape_mm(head, field) < OWN_SHAPE_MM:
-        alignment = replace(alignment, grade="C", note=grading.WARPED)
+        alignment = replace(alignment, grade="C", note=limits.WARPED)
     if evidence.bright_tailed() and evidence.unevenness() > 0.4 and sharp.grade != "C":
-        alignment = replace(alignment, grade="C", note=grading.OTHER_CONTRAST)
-    checks = [alignment, contrast, sharp, *others, covered, grading.grade_voxels(volume.grid)]
+        alignment = replace(alignment, grade="C", note=limits.OTHER_CONTRAST)
+    checks = [alignment, contrast, sharp, *others, covered, limits.grade_voxels(volume.grid)]
     detail = detail.moved(pose).sharpened().moved(to_mni)  # by the voxels' true size
     field = Volume(field.values * np.float32(bright), field.affine)
     return Prepared(to_mni, _passed(checks, to_mni), True, partial(_corrected, detail, field))
@@ -110,16 +110,16 @@ def _intensity_range(values: Array) -> tuple[float, float]:
 
 def _image_checks(scan: Volume, evidence: Evidence) -> list[Check]:
     return [
-        grading.grade_contrast(evidence.grey_level()),
-        grading.grade_noise(noise(scan, evidence)),
-        grading.grade_symmetry(evidence.lopsided_ml()),
-        grading.grade_motion(evidence.unevenness()),
+        limits.grade_contrast(evidence.grey_level()),
+        limits.grade_noise(noise(scan, evidence)),
+        limits.grade_symmetry(evidence.lopsided_ml()),
+        limits.grade_motion(evidence.unevenness()),
     ]
 
 
 def _passed(checks: list[Check], to_mni: Array) -> Quality:
     """The first check to fail gives the reason: later ones mean little once it has."""
-    quality = grading.overall(checks)
+    quality = limits.overall(checks)
     for check in checks:
         if check.grade == "C":
             raise Refusal(check.note, quality, to_mni)

@@ -4,8 +4,13 @@ import gzip
 import zlib
 from pathlib import Path
 
+from ad_viewer.imaging.formats.sources import (
+    PICTURE_SUFFIXES,
+    VOLUME_SUFFIXES,
+    is_dicom,
+    split_source,
+)
 from ad_viewer.imaging.scan import Scan, UnreadableScanError
-from ad_viewer.imaging.sources import PICTURE_SUFFIXES, VOLUME_SUFFIXES, is_dicom, split_source
 
 
 def read_scan(source: str | Path) -> Scan:
@@ -37,7 +42,7 @@ def _read(path: Path, series: str | None) -> Scan:
         if path.stat().st_size == 0:
             raise UnreadableScanError("The file is empty.")
         if name.endswith(PICTURE_SUFFIXES):
-            from ad_viewer.imaging.pictures import read_picture
+            from ad_viewer.imaging.formats.pictures import read_picture
 
             return read_picture(path)
         if not is_dicom(path):
@@ -46,9 +51,9 @@ def _read(path: Path, series: str | None) -> Scan:
                 raise UnreadableScanError(
                     "The file is not NIfTI, Analyze, MGH, DICOM, PNG or JPEG."
                 )
-            from ad_viewer.imaging.volumes import read_volume
+            from ad_viewer.imaging.formats.nifti import read_volume
 
             return read_volume(path)
-    from ad_viewer.imaging.dicom import read_dicom
+    from ad_viewer.imaging.formats.dicom.series import read_dicom
 
     return read_dicom(path, series)

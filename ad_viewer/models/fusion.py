@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from ad_viewer.imaging.scan import Array
-from ad_viewer.imaging.views import Settings
+from ad_viewer.imaging.slicing.views import Settings
 
 REQUIRED_RULES = ("mean", "vote", "weighted", "stacked")
 INCONCLUSIVE_LEAD = 0.2  # of the answer over its rival: P(normal) between 0.4 and 0.6

@@ -11,9 +11,9 @@ from pydantic import Field, ValidationError, model_validator
 from safetensors.numpy import load
 
 from ad_viewer.imaging.fingerprints import FINGERPRINT_BYTES
-from ad_viewer.imaging.likeness import Likeness
+from ad_viewer.imaging.gate.likeness import Likeness
 from ad_viewer.imaging.scan import Array
-from ad_viewer.imaging.views import Settings, Slicing
+from ad_viewer.imaging.slicing.views import Settings, Slicing
 from ad_viewer.models.fusion import REQUIRED_RULES, Fusion
 from ad_viewer.models.norms import Norms
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ad_viewer.imaging.measures import MEASURES, Side
 from ad_viewer.imaging.scan import Array
-from ad_viewer.imaging.views import Settings
+from ad_viewer.imaging.slicing.views import Settings
 
 AGE_WINDOW = 7.5  # years either side
 LEAST_VISITS = 20

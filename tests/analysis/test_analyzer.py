@@ -11,14 +11,14 @@ from captum.attr import LayerGradCam
 from nibabel.orientations import axcodes2ornt, io_orientation, ornt_transform
 
 from ad_viewer.analysis.analyzer import Analyzer
+from ad_viewer.analysis.report.wording import headline, limits
 from ad_viewer.analysis.selection import parse_slices
-from ad_viewer.analysis.wording import headline, limits
-from ad_viewer.files import BUNDLED_MODEL, SAMPLE_SCAN
 from ad_viewer.imaging.readers import read_scan
-from ad_viewer.imaging.tiles import cut_tiles
-from ad_viewer.imaging.volume import transform
+from ad_viewer.imaging.resampling import transform
+from ad_viewer.imaging.slicing.tiles import cut_tiles
 from ad_viewer.models.ensemble import load_members
 from ad_viewer.models.hardware import PRECISION_VARIABLE
+from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
 from tests.imaging.simulate import reduced, with_lesion
 
 RAW_HEADS = ["0001_MR1_raw.mgz", *(f"{n}_MR1_raw1.nii.gz" for n in ("0019", "0179", "0352"))]

@@ -5,11 +5,11 @@ import numpy as np
 import openpyxl
 import pytest
 
+from ad_viewer.analysis.batch.task import output_stem
 from ad_viewer.analysis.exports import save_heatmap
 from ad_viewer.analysis.heatmap import Heatmap
-from ad_viewer.analysis.spreadsheet import write_csv, write_xlsx
-from ad_viewer.analysis.task import output_stem
 from ad_viewer.imaging.readers import read_scan
+from ad_viewer.runtime.spreadsheet import write_csv, write_xlsx
 
 AWKWARD = ["=1+1.nii", "+a", "-b", "@c", "007", 'é 脑, "x".nii', "bell\a", "raw\udcff"]
 

@@ -4,10 +4,10 @@ import time
 import psutil
 import pytest
 
-from ad_viewer.files import SAMPLE_SCAN
-from ad_viewer.gui.main_window import MainWindow
-from ad_viewer.gui.theme import apply_theme
-from ad_viewer.gui.worker import WarmWorker
+from ad_viewer.gui.shell.main_window import MainWindow
+from ad_viewer.gui.state.worker_link import WarmWorker
+from ad_viewer.gui.widgets.theme import apply_theme
+from ad_viewer.runtime.files import SAMPLE_SCAN
 from tests.gui.driving import answer, open_scan
 from tests.sample import sample_result, sample_scan  # noqa: F401
 

@@ -1,8 +1,8 @@
 import pytest
 
-from ad_viewer.files import SAMPLE_SCAN
 from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.readers import read_scan
+from ad_viewer.runtime.files import SAMPLE_SCAN
 from tests.imaging.simulate import reduced
 
 

@@ -7,9 +7,9 @@ import SimpleITK as sitk
 from nibabel.eulerangles import euler2mat
 from scipy import fft, ndimage
 
+from ad_viewer.imaging.mni.template import sample_template
+from ad_viewer.imaging.resampling import Volume, transform, translation
 from ad_viewer.imaging.scan import Grid
-from ad_viewer.imaging.template import sample_template
-from ad_viewer.imaging.volume import Volume, transform, translation
 
 
 def with_volume(scan, values, affine=None):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ad_viewer.files import BUNDLED_MODEL
 from ad_viewer.models.manifest import FORMAT, MANIFEST, WEIGHTS, BundleError, verify_bundle
 from ad_viewer.models.norms import fit_norm, standings
+from ad_viewer.runtime.files import BUNDLED_MODEL
 
 
 @pytest.fixture
@@ -60,7 +60,9 @@ def test_a_training_folder_points_to_its_bundle(bundle):
 
 
 def test_plain_data_imports_without_torch():
-    modules = "trainer.recipe, trainer.estimate, trainer.events, ad_viewer.analysis.result"
+    modules = (
+        "trainer.recipes.loading, trainer.recipes.cost, trainer.events, ad_viewer.analysis.result"
+    )
     code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ad_viewer.models.fusion import softmax
-from trainer.predictions import Curve, Predictions
+from trainer.evaluate.predictions import Curve, Predictions
 
 
 def make_predictions(sizes=(78, 56, 24), signal=1.0, seed=0, classes=("CN", "MCI", "AD"), **fields):

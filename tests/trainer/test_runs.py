@@ -14,12 +14,13 @@ from PIL import Image
 from safetensors.numpy import load_file
 
 from ad_viewer.analysis.analyzer import Analyzer
-from ad_viewer.files import BUNDLED_MODEL
+from ad_viewer.cli import train as commands
 from ad_viewer.models.manifest import WEIGHTS, read_manifest
+from ad_viewer.runtime.files import BUNDLED_MODEL
 from tests.commands import command, json_lines, read_rows, run
 from tests.processes import wait_until
-from trainer import commands, loop
 from trainer.events import read_events
+from trainer.fit import epochs as loop
 
 SMALL = (
     "folds=2",

@@ -18,17 +18,17 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.analysis.batch import Batch, Pace, tally
+from ad_viewer.analysis.batch.engine import Batch, Pace, tally
+from ad_viewer.analysis.batch.table import export_table, result_notes
 from ad_viewer.analysis.exports import Record
-from ad_viewer.analysis.results_table import export_table, result_notes
-from ad_viewer.analysis.wording import RESEARCH_ONLY
-from ad_viewer.gui.background import Background
+from ad_viewer.analysis.report.wording import RESEARCH_ONLY
 from ad_viewer.gui.batch.form import Form
-from ad_viewer.gui.batch.plots import Accuracy, Distribution
 from ad_viewer.gui.batch.results_model import SUBSETS, ResultsModel
 from ad_viewer.gui.batch.runner import Plan, Runner
 from ad_viewer.gui.batch.views import ContactSheet, ResultsTable
-from ad_viewer.gui.widgets import button, plain_label, set_role, show_text
+from ad_viewer.gui.state.background import Background
+from ad_viewer.gui.widgets.cohort_plots import Accuracy, Distribution
+from ad_viewer.gui.widgets.controls import button, plain_label, set_role, show_text
 
 
 class BatchDialog(QDialog):

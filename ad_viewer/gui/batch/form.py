@@ -11,14 +11,14 @@ from PySide6.QtWidgets import (
     QSpinBox,
 )
 
-from ad_viewer.analysis.batch import DEFAULT_OUT
-from ad_viewer.analysis.pool import usable_cores
-from ad_viewer.files import BUNDLED_MODEL
+from ad_viewer.analysis.batch.engine import DEFAULT_OUT
 from ad_viewer.gui.batch.runner import Choices
-from ad_viewer.gui.path_field import PathField
-from ad_viewer.gui.settings import open_settings
-from ad_viewer.gui.widgets import plain_label
-from trainer.tables import TABLE_SUFFIXES
+from ad_viewer.gui.state.settings import open_settings
+from ad_viewer.gui.widgets.controls import plain_label
+from ad_viewer.gui.widgets.path_field import PathField
+from ad_viewer.runtime.files import BUNDLED_MODEL
+from ad_viewer.runtime.pool import usable_cores
+from trainer.cohort.tables import TABLE_SUFFIXES
 
 
 class Form(QFrame):

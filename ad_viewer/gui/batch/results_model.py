@@ -13,11 +13,11 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 from PySide6.QtGui import QColor
 
-from ad_viewer.analysis.batch import Batch
+from ad_viewer.analysis.batch.engine import Batch
 from ad_viewer.analysis.exports import Record
-from ad_viewer.analysis.wording import percent
-from ad_viewer.gui import theme
-from ad_viewer.gui.widgets import plain_tooltip
+from ad_viewer.analysis.report.wording import percent
+from ad_viewer.gui.widgets import theme
+from ad_viewer.gui.widgets.controls import plain_tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole

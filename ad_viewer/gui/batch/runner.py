@@ -8,14 +8,20 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ad_viewer.analysis.batch import Batch, Control, run_batch
+from ad_viewer.analysis.batch.engine import Batch, Control, run_batch
+from ad_viewer.analysis.batch.journal import OutputError
 from ad_viewer.analysis.exports import Record
-from ad_viewer.analysis.journal import OutputError
-from ad_viewer.analysis.pool import PoolError
-from ad_viewer.crashes import log_crash
-from ad_viewer.imaging.discovery import find_scans
+from ad_viewer.imaging.formats.discovery import find_scans
 from ad_viewer.models.manifest import BundleError, verify_bundle
-from trainer.batch_labels import Evaluation, evaluate_batch, read_labels, remarks, with_labels
+from ad_viewer.runtime.crashes import log_crash
+from ad_viewer.runtime.pool import PoolError
+from trainer.evaluate.batch_labels import (
+    Evaluation,
+    evaluate_batch,
+    read_labels,
+    remarks,
+    with_labels,
+)
 
 RECORDS_AT_ONCE = 1000  # a rerun brings thousands in a moment
 

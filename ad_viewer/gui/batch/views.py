@@ -11,9 +11,9 @@ from PySide6.QtWidgets import (
     QTableView,
 )
 
-from ad_viewer.analysis.thumbnail import SIDE
-from ad_viewer.gui import theme
+from ad_viewer.analysis.batch.thumbnail import SIDE
 from ad_viewer.gui.batch.results_model import STATUS_COLOURS, Index, ResultsModel
+from ad_viewer.gui.widgets import theme
 
 MARGIN = 5
 

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QDialog, QMessageBox
 
-from ad_viewer.gui.background import Background
-from ad_viewer.gui.training.job import Job
+from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.training.job_queue import JobQueue
 from ad_viewer.gui.training.parts import question
-from ad_viewer.gui.widgets import button, show_error
+from ad_viewer.gui.widgets.controls import button, show_error
+from trainer.jobs.record import Job
 
 if TYPE_CHECKING:
-    from ad_viewer.gui.main_window import MainWindow
-    from ad_viewer.gui.training.choices import Choices
+    from ad_viewer.gui.shell.main_window import MainWindow
     from ad_viewer.gui.training.jobs_dialog import JobsDialog
     from ad_viewer.gui.training.library_dialog import LibraryDialog
     from ad_viewer.gui.training.wizard import Wizard
+    from trainer.jobs.command import Choices
 
 
 class TrainingCentre(QObject):
@@ -121,7 +121,7 @@ class TrainingCentre(QObject):
 
     def _shelve(self, out: str, use: bool = False) -> None:
         """Copy a run's model to the library, where it outlasts the run's folder."""
-        from ad_viewer.gui.training.library import add_model
+        from ad_viewer.models.library import add_model
 
         def done(path: Path) -> None:
             if use:

@@ -15,17 +15,17 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.gui import theme
-from ad_viewer.gui.background import Background
-from ad_viewer.gui.path_field import PathField
+from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.training.mapping import LEAVE_OUT, Columns, Values
 from ad_viewer.gui.training.parts import Chooser, Notices, Page, empty, notice, row_of, scrolling
-from ad_viewer.gui.training.survey import THUMBNAIL_SIDE, Survey, Surveyor
-from ad_viewer.gui.widgets import button, fill_combo, plain_label, plain_tooltip, set_role
-from trainer.classes import MAX_CLASSES, is_normal, order_classes
-from trainer.cohort import CohortOptions
-from trainer.problems import Problem, counted, without_options
-from trainer.tables import TABLE_SUFFIXES
+from ad_viewer.gui.widgets import theme
+from ad_viewer.gui.widgets.controls import button, fill_combo, plain_label, plain_tooltip, set_role
+from ad_viewer.gui.widgets.path_field import PathField
+from trainer.cohort.classes import MAX_CLASSES, is_normal, order_classes
+from trainer.cohort.labelling import CohortOptions
+from trainer.cohort.problems import Problem, counted, without_options
+from trainer.cohort.survey import THUMBNAIL_SIDE, Survey, Surveyor
+from trainer.cohort.tables import TABLE_SUFFIXES
 
 LEAST_FOLDS = 3  # the settings page lowers the folds as far as this to suit a small class
 _THUMBNAILS = 4

@@ -9,9 +9,9 @@ from pathlib import Path
 import psutil
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
-from ad_viewer.gui.training import process
-from ad_viewer.gui.training.job import Job, jobs_folder, load_jobs
-from ad_viewer.gui.training.status import Status, explain
+from trainer.jobs import process
+from trainer.jobs.record import Job, jobs_folder, load_jobs
+from trainer.jobs.status import Status, explain
 
 _POLL_MS = 500
 

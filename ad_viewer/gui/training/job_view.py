@@ -11,14 +11,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.gui import theme
-from ad_viewer.gui.charts import still_plot
-from ad_viewer.gui.training.job import Job
 from ad_viewer.gui.training.parts import Notices, notice, row_of, scrolling
 from ad_viewer.gui.training.results import Results
-from ad_viewer.gui.training.status import Status, duration
-from ad_viewer.gui.widgets import fill_combo, plain_label, set_role, show_text
-from trainer.problems import without_options
+from ad_viewer.gui.widgets import theme
+from ad_viewer.gui.widgets.charts import still_plot
+from ad_viewer.gui.widgets.controls import fill_combo, plain_label, set_role, show_text
+from trainer.cohort.problems import without_options
+from trainer.jobs.record import Job
+from trainer.jobs.status import Status, duration
 
 _RESTING = {
     "queued": "Waiting for the job before it.",

@@ -7,12 +7,12 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QShowEvent
 from PySide6.QtWidgets import QDialog, QGridLayout, QPushButton, QWidget
 
-from ad_viewer.gui.table import Table
-from ad_viewer.gui.training.job import Job
 from ad_viewer.gui.training.job_queue import JobQueue
 from ad_viewer.gui.training.job_view import JobView
 from ad_viewer.gui.training.parts import row_of
-from ad_viewer.gui.widgets import button, plain_label
+from ad_viewer.gui.widgets.controls import button, plain_label
+from ad_viewer.gui.widgets.table import Table
+from trainer.jobs.record import Job
 
 
 class JobsDialog(QDialog):

@@ -9,14 +9,14 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QDialog, QFileDialog, QHBoxLayout, QVBoxLayout, QWidget
 
-from ad_viewer.files import BUNDLED_MODEL
-from ad_viewer.gui.background import Background
-from ad_viewer.gui.model_card import ModelCard
-from ad_viewer.gui.table import Table
-from ad_viewer.gui.training import library
+from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.training.parts import ask_to_save, confirm, row_of
-from ad_viewer.gui.widgets import button, plain_label, set_role
+from ad_viewer.gui.widgets.controls import button, plain_label, set_role
+from ad_viewer.gui.widgets.model_card import ModelCard
+from ad_viewer.gui.widgets.table import Table
+from ad_viewer.models import library
 from ad_viewer.models.manifest import MANIFEST, verify_bundle
+from ad_viewer.runtime.files import BUNDLED_MODEL
 
 
 class LibraryDialog(QDialog):

@@ -3,12 +3,12 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QWidget
 
-from ad_viewer.gui.table import Table
 from ad_viewer.gui.training.parts import Chooser, row_of
-from ad_viewer.gui.widgets import fill_combo, plain_label
-from trainer.classes import map_values, value_key
-from trainer.cohort import USUAL_COLUMNS, Cohort
-from trainer.tables import tidy
+from ad_viewer.gui.widgets.controls import fill_combo, plain_label
+from ad_viewer.gui.widgets.table import Table
+from trainer.cohort.classes import map_values, value_key
+from trainer.cohort.labelling import USUAL_COLUMNS, Cohort
+from trainer.cohort.tables import tidy
 
 LEAVE_OUT = "(leave out)"
 _MOST_VALUES = 30  # more than that is a wrong column, not a list of diagnoses

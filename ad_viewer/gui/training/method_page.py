@@ -12,12 +12,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.files import BUNDLED_MODEL
-from ad_viewer.gui.training.choices import Method, override
 from ad_viewer.gui.training.parts import Chooser, Page, scrolling
-from ad_viewer.gui.widgets import fill_combo, plain_label
+from ad_viewer.gui.widgets.controls import fill_combo, plain_label
 from ad_viewer.models.fusion import REQUIRED_RULES
-from trainer.recipe import builtin_recipes
+from ad_viewer.runtime.files import BUNDLED_MODEL
+from trainer.jobs.command import Method, override
+from trainer.recipes.loading import builtin_recipes
 
 PUBLISHED = ("hybrid-stacking", "mosaic-boosting", "crop-averaging", "feature-fusion", "few-shot")
 MEMBERS = {

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.gui.widgets import button, plain_label
+from ad_viewer.gui.widgets.controls import button, plain_label
 
 
 class Page(QWidget):

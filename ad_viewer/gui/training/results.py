@@ -5,12 +5,12 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
-from ad_viewer.gui.batch.plots import Accuracy
 from ad_viewer.gui.training.parts import Notices, empty, notice
-from ad_viewer.gui.widgets import plain_label
-from trainer.batch_labels import Evaluation
-from trainer.metrics import headline_rows
-from trainer.problems import without_options
+from ad_viewer.gui.widgets.cohort_plots import Accuracy
+from ad_viewer.gui.widgets.controls import plain_label
+from trainer.cohort.problems import without_options
+from trainer.evaluate.batch_labels import Evaluation
+from trainer.evaluate.metrics import headline_rows
 
 _ROLES = {True: "good", False: "warning", None: "muted"}
 

@@ -7,18 +7,18 @@ from pathlib import Path
 from PySide6.QtGui import QFontDatabase, QGuiApplication, QTextOption
 from PySide6.QtWidgets import QFormLayout, QPlainTextEdit, QVBoxLayout
 
-from ad_viewer.files import write_text
-from ad_viewer.gui.training.choices import Choices
 from ad_viewer.gui.training.data_page import DataPage
 from ad_viewer.gui.training.parts import Page, ask_to_save, row_of
 from ad_viewer.gui.training.settings_page import SettingsPage
-from ad_viewer.gui.training.status import duration
-from ad_viewer.gui.training.survey import Survey
-from ad_viewer.gui.widgets import button, plain_label, set_role, show_error, show_text
-from trainer.dataset import slicing_for
-from trainer.estimate import Estimate, estimate
-from trainer.problems import counted
-from trainer.recipe import recipe_toml
+from ad_viewer.gui.widgets.controls import button, plain_label, set_role, show_error, show_text
+from ad_viewer.runtime.files import write_text
+from trainer.cohort.problems import counted
+from trainer.cohort.survey import Survey
+from trainer.data.dataset import slicing_for
+from trainer.jobs.command import Choices
+from trainer.jobs.status import duration
+from trainer.recipes.cost import Estimate, estimate
+from trainer.recipes.loading import recipe_toml
 
 _FEW_SUBJECTS = 20  # in a class
 

@@ -18,15 +18,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.gui.path_field import PathField
-from ad_viewer.gui.training.choices import Choices, Method, override
 from ad_viewer.gui.training.data_page import DataPage
 from ad_viewer.gui.training.job_queue import JobQueue
-from ad_viewer.gui.training.library import folder_name
 from ad_viewer.gui.training.parts import Page, row_of, scrolling
-from ad_viewer.gui.widgets import button, plain_label, show_text
+from ad_viewer.gui.widgets.controls import button, plain_label, show_text
+from ad_viewer.gui.widgets.path_field import PathField
+from ad_viewer.models.library import folder_name
 from ad_viewer.models.manifest import BundleError
-from trainer.recipe import RecipeError
+from trainer.jobs.command import Choices, Method, override
+from trainer.recipes.loading import RecipeError
 
 SETTINGS = {
     "folds": ("Folds", "Subjects are split into this many parts, each tested in turn."),

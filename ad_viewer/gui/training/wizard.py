@@ -11,10 +11,10 @@ from ad_viewer.gui.training.method_page import MethodPage
 from ad_viewer.gui.training.parts import Page, row_of
 from ad_viewer.gui.training.review_page import ReviewPage
 from ad_viewer.gui.training.settings_page import SettingsPage
-from ad_viewer.gui.widgets import button, plain_label, set_role
+from ad_viewer.gui.widgets.controls import button, plain_label, set_role
 
 if TYPE_CHECKING:
-    from ad_viewer.gui.main_window import MainWindow
+    from ad_viewer.gui.shell.main_window import MainWindow
 
 
 class Wizard(QDialog):

@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
-from ad_viewer.files import BUNDLED_MODEL
 from ad_viewer.gui.batch import BatchDialog
+from ad_viewer.runtime.files import BUNDLED_MODEL
 from tests.commands import read_rows
 
 LEFT = Qt.MouseButton.LeftButton

@@ -3,12 +3,12 @@ from pathlib import Path
 
 from PySide6.QtCore import QPersistentModelIndex, Qt
 
-from ad_viewer.analysis.batch import Batch
+from ad_viewer.analysis.batch.engine import Batch
 from ad_viewer.analysis.exports import to_json
 from ad_viewer.analysis.result import Result
-from ad_viewer.files import BUNDLED_MODEL
 from ad_viewer.gui.batch.results_model import ResultsModel
 from ad_viewer.models.manifest import read_manifest
+from ad_viewer.runtime.files import BUNDLED_MODEL
 
 FIRST_CLASS = 3  # its column
 

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from ad_viewer.gui.training import process
-from ad_viewer.gui.training.job import load_jobs
+from trainer.jobs import process
+from trainer.jobs.record import load_jobs
 
 
 @pytest.fixture(scope="session")

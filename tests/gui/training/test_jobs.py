@@ -5,14 +5,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ad_viewer.files import BUNDLED_MODEL
-from ad_viewer.gui.training import process
-from ad_viewer.gui.training.job import Job, jobs_folder, load_jobs
-from ad_viewer.gui.training.library import list_models
-from ad_viewer.gui.training.status import Status, explain
+from ad_viewer.models.library import list_models
+from ad_viewer.runtime.files import BUNDLED_MODEL
 from tests.gui.driving import PATIENCE, click
 from tests.gui.training.steps import answer_next_question, words
 from trainer.events import EVENTS
+from trainer.jobs import process
+from trainer.jobs.record import Job, jobs_folder, load_jobs
+from trainer.jobs.status import Status, explain
 
 
 @pytest.fixture

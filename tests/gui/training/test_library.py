@@ -7,8 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox
 
-from ad_viewer.files import BUNDLED_MODEL
-from ad_viewer.gui.training import library
+from ad_viewer.models import library
 from ad_viewer.models.manifest import (
     FORMAT,
     MANIFEST,
@@ -17,6 +16,7 @@ from ad_viewer.models.manifest import (
     read_manifest,
     verify_bundle,
 )
+from ad_viewer.runtime.files import BUNDLED_MODEL
 from tests.gui.driving import PATIENCE, click, click_menu, shown_dialog
 from tests.gui.training.steps import click_text
 

@@ -11,14 +11,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
-from ad_viewer.files import BUNDLED_MODEL, SAMPLE_SCAN
-from ad_viewer.gui.training.choices import override
-from ad_viewer.gui.training.library import list_models
 from ad_viewer.gui.training.mapping import LEAVE_OUT
 from ad_viewer.gui.training.method_page import FUSIONS, PUBLISHED
+from ad_viewer.models.library import list_models
+from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
 from tests.gui.driving import PATIENCE, choose, click, click_menu, open_scan, tick
 from tests.gui.training.steps import choose_text, click_text, fill_data_page, surveyed, words
-from trainer.recipe import load_recipe
+from trainer.jobs.command import override
+from trainer.recipes.loading import load_recipe
 
 
 @pytest.fixture

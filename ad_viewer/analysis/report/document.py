@@ -1,0 +1,220 @@
+"""The one-page PDF report of a scan. It needs no display."""
+
+import warnings
+from datetime import date
+from pathlib import Path
+
+from ad_viewer import __version__
+from ad_viewer.analysis.heatmap import Heatmap
+from ad_viewer.analysis.regions import (
+    REGIONS_NOTE,
+    key_levels,
+    region_headings,
+    region_heats,
+    region_row,
+)
+from ad_viewer.analysis.report import captions, wording
+from ad_viewer.analysis.report.figures import (
+    draw_colour_bar,
+    draw_percentiles,
+    draw_probabilities,
+    draw_slice,
+)
+from ad_viewer.analysis.report.page import CAUTION, GREY, INK, INNER, MARGIN, Page
+from ad_viewer.analysis.result import Result
+from ad_viewer.analysis.sections import Space
+from ad_viewer.imaging.scan import PLANES, Plane, Scan
+
+_HALF = INNER / 2 - 4
+_RIGHT = MARGIN + INNER - _HALF
+_KEY_SLICES = 4
+_SLICE_GAP = 1.5
+_MOST_REGIONS = 8
+
+
+def draw_document(result: Result, scan: Scan, path: Path, show_patient: bool) -> None:
+    with warnings.catch_warnings():
+        # A script that the font lacks is drawn as placeholders; the warning would quote a name.
+        warnings.filterwarnings("ignore", message="Glyph .* missing from font")
+        page = Page()
+        _write_header(page, result, scan, show_patient)
+        if result.status == "scored":
+            _write_scored(page, result, scan)
+        else:
+            _write_refused(page, result, scan)
+        _write_model(page, result)
+        page.shrink_to_fit()
+        about = {"Title": "AD Viewer report", "Creator": f"AD Viewer {__version__}"}
+        page.figure.savefig(path, format="pdf", dpi=200, metadata=about)
+
+
+def _write_header(page: Page, result: Result, scan: Scan, show_patient: bool) -> None:
+    page.write(wording.RESEARCH_ONLY, 9, CAUTION, bold=True, right=True, advance=False)
+    page.write("AD Viewer report", 15, bold=True)
+    patient = scan.patient
+    name = captions.scan_name(result.scan, None if show_patient else patient)
+    shape = scan.voxels.shape
+    facts = [f"Scan: {name}"]
+    if scan.picture:
+        facts.append(f"{shape[0]} x {shape[1]} pixels")
+    else:
+        spacing = " x ".join(f"{mm:.3g}" for mm in scan.grid.spacing)
+        facts.append(f"{shape[0]} x {shape[1]} x {shape[2]} voxels of {spacing} mm")
+    facts.append("Age not given" if result.age is None else f"Age {int(result.age)}")
+    page.write("  |  ".join([*facts, f"Report made {date.today():%Y-%m-%d}"]), colour=GREY)
+    if show_patient and (patient.name or patient.id):
+        page.write(f"Patient: {patient.name or 'no name'}  |  ID: {patient.id or 'none'}")
+    page.y += 3
+    page.write(wording.headline(result), 11.5, bold=True)
+    page.y += 1
+    if result.status == "scored":
+        page.write(" ".join([wording.accuracy(result.manifest), *wording.limits(result.manifest)]))
+    for warning in result.warnings:
+        page.write(warning, colour=CAUTION)
+
+
+def _write_scored(page: Page, result: Result, scan: Scan) -> None:
+    top = page.y
+    _write_probabilities(page, result)
+    bottom, page.y = page.y, top
+    _write_members(page, result)
+    page.y = max(page.y, bottom)
+
+    heatmap = result.heatmap()
+    page.heading(f"Where the model found evidence for {result.label}")
+    space = Space.aligned(scan, result) or Space.acquired(scan)
+    levels = key_levels(space, heatmap, result.selection, _KEY_SLICES)
+    _draw_slices(page, space, [(level.plane, level.index) for level in levels], heatmap)
+    if heatmap.has_evidence:
+        page.write("Weak", 7, GREY, advance=False)
+        page.write("strong", 7, GREY, x=MARGIN + 34, advance=False)
+        page.y += 0.7
+        draw_colour_bar(page.axes(MARGIN + 8, 25, 2))
+        page.y -= 0.7
+        page.write(captions.SEEN_NOTE, 7, GREY, right=True)
+    else:
+        page.write(f"No evidence for {result.label} in the outlined area.", colour=CAUTION)
+
+    top = page.y
+    _write_regions(page, result, heatmap)
+    bottom, page.y = page.y, top
+    _write_quality(page, result, _RIGHT - 10, _HALF + 10)
+    page.y = max(page.y, bottom)
+    _write_anatomy(page, result)
+
+
+def _write_refused(page: Page, result: Result, scan: Scan) -> None:
+    page.heading("The scan as acquired")
+    space = Space.acquired(scan)
+    planes = [plane for plane in PLANES if space.count(plane) == 1][-1:] or PLANES
+    _draw_slices(page, space, [(plane, space.count(plane) // 2) for plane in planes], None)
+    _write_quality(page, result, MARGIN, INNER)
+
+
+def _write_probabilities(page: Page, result: Result) -> None:
+    page.heading(f"Probabilities ({result.fusion} fusion)", width=_HALF)
+    row = 5.0
+    draw_probabilities(
+        page.axes(MARGIN + 36, 40, row * len(result.probabilities)), result.probabilities
+    )
+    for title in result.manifest.class_titles.values():
+        top = page.y
+        page.y += 0.6
+        page.write(title, width=35)
+        page.y = top + row
+    page.write(captions.slices_used(result), 7, GREY, width=_HALF)
+
+
+def _write_table(
+    page: Page, rows: list[list[str]], x: float, width: float, column: float = 15
+) -> None:
+    """The first row holds the headings; the first column, names."""
+    first = width - column * (len(rows[0]) - 1)
+    for row in rows:
+        colour = GREY if row is rows[0] else INK
+        top, bottom = page.y, page.y
+        for place, cell in enumerate(row):
+            page.y = top
+            left, room = (x + first + column * (place - 1), column) if place else (x, first)
+            page.write(cell, 7.5, colour, x=left, width=room, right=place > 0)
+            bottom = max(bottom, page.y)
+        page.y = bottom + 0.2
+
+
+def _write_members(page: Page, result: Result) -> None:
+    page.heading("Members", _RIGHT, _HALF)
+    rows = [[name, *map(wording.percent, row.values())] for name, row in result.members.items()]
+    classes = result.manifest.classes
+    _write_table(page, [["", *classes], *rows], _RIGHT, _HALF, 55 / len(classes))
+    page.write(captions.agreement(result), 7, GREY, x=_RIGHT, width=_HALF)
+
+
+def _draw_slices(
+    page: Page, space: Space, slices: list[tuple[Plane, int]], heatmap: Heatmap | None
+) -> None:
+    across = max(len(slices), 3)
+    side = (INNER - _SLICE_GAP * (across - 1)) / across
+    for place, (plane, index) in enumerate(slices):
+        axes = page.axes(MARGIN + place * (side + _SLICE_GAP), side, side)
+        draw_slice(axes, space, plane, index, heatmap)
+    page.y += side + 5
+
+
+def _write_regions(page: Page, result: Result, heatmap: Heatmap) -> None:
+    regions, width = region_heats(result, heatmap), _HALF - 10
+    if regions:
+        page.heading("Hottest regions (approximate)", width=width)
+        rows = [region_row(region, result) for region in regions[:_MOST_REGIONS]]
+        _write_table(
+            page,
+            [region_headings(result), *rows],
+            MARGIN,
+            width,
+            12.5 if result.sides_known else 17,
+        )
+        page.write(REGIONS_NOTE, 7, GREY, width=width)
+
+
+def _write_quality(page: Page, result: Result, x: float, width: float) -> None:
+    if quality := result.quality:
+        page.heading(f"Quality {quality.grade}: {captions.GRADES[quality.grade]}", x, width)
+        for check in quality.checks:
+            colour = INK if check.grade == "A" else CAUTION
+            page.write(check.grade, 7.5, colour, bold=True, x=x, advance=False)
+            page.write(f"{check.name}. {check.note}", 7.5, colour, x=x + 4, width=width - 4)
+            page.y += 0.2
+
+
+def _write_anatomy(page: Page, result: Result) -> None:
+    measures = captions.by_measure(result)
+    if not measures:
+        return
+    page.heading("Anatomical measures for age")
+    top = page.y
+    for x, (title, standings) in zip((MARGIN, _RIGHT), measures.items(), strict=False):
+        page.y = top
+        page.write(f"{title} ({standings[0].unit})", x=x, width=_HALF)
+        if standings[0].curves:
+            page.y += 4
+            room = _HALF / len(standings)
+            charts = [page.axes(x + 6 + room * n, room - 8, 21) for n in range(len(standings))]
+            for chart, standing in zip(charts, standings, strict=True):
+                chart.sharey(charts[0])
+                draw_percentiles(chart, standing, result.age)
+            page.y += 27
+        for standing in standings:
+            page.write(captions.standing_text(standing), 7.5, x=x, width=_HALF)
+    first = result.standings[0]
+    page.write(
+        f"{captions.reference_text(first)} {captions.BANDS_NOTE * bool(first.curves)}", 7, GREY
+    )
+
+
+def _write_model(page: Page, result: Result) -> None:
+    manifest = result.manifest
+    page.heading("Model")
+    page.write(f"{manifest.name}, identity {manifest.identity}; AD Viewer {__version__}.", 7.5)
+    if result.status != "scored":
+        page.write(" ".join(wording.limits(manifest)), 7.5)
+    for text in (manifest.card.terms, manifest.card.acknowledgement):
+        page.write(text, 6.5, GREY)

@@ -1,0 +1,1 @@
+"""The segmenter, volumes in millilitres, and their norms."""

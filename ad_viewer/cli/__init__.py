@@ -1,0 +1,1 @@
+"""Arguments to modes: the window, analyze, train, evaluate and self-test."""

@@ -1,0 +1,126 @@
+"""The checks that drive the real windows, workers and background job."""
+
+import pkgutil
+import shutil
+import time
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PySide6.QtCore import QEventLoop, QTimer
+
+import ad_viewer
+from ad_viewer import gui
+from ad_viewer.analysis.batch.table import export_table
+from ad_viewer.analysis.sections import auto_window, to_grey
+from ad_viewer.cli.self_test.formats import require
+from ad_viewer.gui.batch import BatchDialog
+from ad_viewer.gui.shell.main_window import MainWindow
+from ad_viewer.imaging.readers import read_scan
+from ad_viewer.models.manifest import read_manifest
+from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
+from ad_viewer.runtime.pool import TaskFailure, open_pool
+from trainer.cohort.tables import read_table
+from trainer.recipes.loading import builtin_recipes, load_recipe
+
+PATIENCE_SECONDS = 600
+TINY_TRAINING = (
+    'members=[{backbones=["mobilenetv2_100"], stride=8, pretrained=false}]',
+    *("folds=2", "training.head_epochs=2", "training.tune_epochs=1"),
+    'fusion.extra=["mlp", "forest", "boosting"]',
+)
+
+
+def check_window(_folder: Path) -> str:
+    for module in pkgutil.walk_packages(gui.__path__, f"{gui.__name__}."):
+        import_module(module.name)  # the dialogs that are imported on a click
+    window = MainWindow(BUNDLED_MODEL)
+    try:
+        window.show()
+        window.open_scan(SAMPLE_SCAN)
+        analysis = window.session.analysis
+        _wait(lambda: analysis.result or analysis.error)
+        require(analysis.scored, analysis.error or "the sample scan was not scored")
+        require(not window.grab().isNull(), "the window cannot be drawn")
+        return f"the sample scan is most like {analysis.result and analysis.result.label}"
+    finally:
+        window.close()
+
+
+def check_batch(folder: Path) -> str:
+    shutil.copy(SAMPLE_SCAN, folder)
+    manifest = read_manifest(BUNDLED_MODEL)
+    (folder / "labels.csv").write_text(f"scan,label\n{SAMPLE_SCAN.name},{manifest.classes[0]}\n")
+    dialog = BatchDialog(BUNDLED_MODEL)
+    try:
+        dialog.show()
+        dialog.form.folder.line.setText(str(folder))
+        dialog.form.labels.line.setText(str(folder / "labels.csv"))
+        dialog.form.heatmaps.setChecked(True)
+        dialog.form.reports.setChecked(True)
+        dialog.start.click()
+        _wait(lambda: not dialog.runner.running)
+    finally:
+        dialog.close()
+    require(dialog.status.text().startswith("Finished"), dialog.status.text())
+    [record] = dialog.rows.records
+    require(record["status"] == "scored", record["reason"])
+    require(Path(record["report"]).read_bytes().startswith(b"%PDF"), "the report is no PDF")
+    same_grid = read_scan(record["heatmap"]).stored.shape == read_scan(SAMPLE_SCAN).stored.shape
+    require(same_grid, "the heatmap is not on the scan's grid")
+    export_table(folder / "table.xlsx", manifest, [record])
+    require(read_table(folder / "table.xlsx", ["scan"]).rows, "the xlsx table is empty")
+    return "NIfTI, PDF, CSV and xlsx written"
+
+
+def check_backbones(_folder: Path) -> str:
+    recipes = [load_recipe(name) for name in builtin_recipes()]
+    names = sorted({name for r in recipes for member in r.members for name in member.backbones})
+    with open_pool() as pool:
+        for index, outcome in pool.run(_build_backbone, names, PATIENCE_SECONDS):
+            if isinstance(outcome, TaskFailure):
+                raise RuntimeError(f"{names[index]}: {outcome.reason}")
+    return f"{len(names)} built"
+
+
+def check_training(folder: Path) -> str:
+    """Teach a tiny network to tell the sample's coronal slices from its axial ones."""
+    scan = read_scan(SAMPLE_SCAN)
+    for plane, axis in (("coronal", 1), ("axial", 2)):
+        (folder / "data" / plane).mkdir(parents=True)
+        for index in np.linspace(0.2, 0.8, 8) * scan.grid.shape[axis]:
+            section = to_grey(scan.volume.take(int(index), axis), auto_window(scan))
+            picture = folder / "data" / plane / f"{plane}{int(index)}.png"
+            Image.fromarray(section.T[::-1]).save(picture)
+    out = folder / "run"
+    arguments = ["--train", "--data", str(folder / "data"), "--recipe", "quick", "--out", str(out)]
+    window = MainWindow(BUNDLED_MODEL)
+    jobs = window.training.queue
+    job_id = jobs.add("Self-test", [*arguments, *(f"--set={each}" for each in TINY_TRAINING)], out)
+    try:
+        _wait(lambda: not jobs.jobs[0].active)
+    finally:
+        jobs.cancel(job_id)
+        window.close()
+    job = jobs.jobs[0]
+    require(job.state == "finished", f"{job.reason}\n{job.log_tail()}")
+    require((out / "report.html").is_file(), "there is no training report")
+    result = ad_viewer.analyze(sorted(folder.glob("data/axial/*"))[0], out / "model")
+    require(result.status == "scored", f"the new model does not score: {result.reason}")
+    return "a background job made a model that scores"
+
+
+def _build_backbone(name: str) -> None:
+    from ad_viewer.models.backbones import Backbone
+
+    Backbone(name, stride=None, pretrained=False)
+
+
+def _wait(condition: Callable[[], object]) -> None:
+    deadline, loop = time.monotonic() + PATIENCE_SECONDS, QEventLoop()
+    while not condition():
+        require(time.monotonic() < deadline, f"no answer in {PATIENCE_SECONDS} s")
+        QTimer.singleShot(100, loop.quit)
+        loop.exec()

@@ -1,0 +1,1 @@
+"""The images: planes, lightbox, feature maps and what is drawn over them."""

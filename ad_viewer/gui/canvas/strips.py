@@ -1,0 +1,161 @@
+"""The strips beside the images: frames, the heatmap's controls, and notices."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QRectF, QSignalBlocker, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QHBoxLayout, QSlider, QWidget
+
+from ad_viewer.analysis.palette import SEEN_OUTLINE
+from ad_viewer.analysis.report.captions import SEEN_NOTE
+from ad_viewer.analysis.sections import HEAT_COLOURS
+from ad_viewer.gui.state.overlay_state import OverlayState
+from ad_viewer.gui.state.session import Session
+from ad_viewer.gui.widgets import theme
+from ad_viewer.gui.widgets.controls import button, fill_combo, plain_label
+
+
+def _row(parent: QWidget, *widgets: QWidget) -> QHBoxLayout:
+    row = QHBoxLayout(parent)
+    row.setContentsMargins(8, 4, 8, 4)
+    for widget in widgets:
+        row.addWidget(widget)
+    return row
+
+
+def _slider(name: str, most: int, on_move: Callable[[int], object]) -> QSlider:
+    slider = QSlider(Qt.Orientation.Horizontal)
+    slider.setAccessibleName(name)
+    slider.setMaximum(most)
+    slider.valueChanged.connect(on_move)
+    return slider
+
+
+class FrameBar(QWidget):
+    """Shown for 4D scans only."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._view = session.view
+        self.label = plain_label(wrap=False)
+        self.label.setMinimumWidth(120)
+        self.slider = _slider("Frame", 0, session.view.set_frame)
+        _row(self, self.label, self.slider)
+        self._view.space_changed.connect(self._refresh)
+        self.hide()
+
+    def _refresh(self) -> None:
+        frames = self._view.scan.frames if self._view.scan else 1
+        self.setVisible(frames > 1)
+        self.label.setText(f"Frame {self._view.frame + 1} of {frames}")
+        with QSignalBlocker(self.slider):
+            self.slider.setMaximum(frames - 1)
+            self.slider.setValue(self._view.frame)
+
+
+class NoticeBar(QFrame):
+    """Says why a slice cannot be scored, and offers the nearest that can."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._analysis = session.analysis
+        self.setProperty("role", "card")
+        self.text = plain_label(role="warning")
+        self.use = button("Score only that", partial(session.accept_offer, add=False))
+        self.add = button("Add it", partial(session.accept_offer, add=True))
+        self.dismiss = button("Dismiss", self._analysis.dismiss_notice, "link")
+        _row(self, self.text, self.use, self.add, self.dismiss).setStretch(0, 1)
+        self._analysis.notice_changed.connect(self._refresh)
+        self.hide()
+
+    def _refresh(self) -> None:
+        notice, offer = self._analysis.notice, self._analysis.offer
+        self.text.setText(f"{notice} The nearest level is {offer}." if offer else notice)
+        self.use.setVisible(offer is not None)
+        self.add.setVisible(offer is not None)
+        self.setVisible(bool(notice))
+
+
+class Legend(QWidget):
+    """The colour bar, and what the outline means."""
+
+    def __init__(self, overlay: OverlayState) -> None:
+        super().__init__()
+        self._overlay = overlay
+        self.setFixedHeight(self.fontMetrics().height() + 8)
+        overlay.style_changed.connect(self.update)
+        overlay.heatmap_changed.connect(self.update)
+
+    @property
+    def empty_note(self) -> str:
+        heatmap = self._overlay.heatmap
+        if heatmap is None or heatmap.has_evidence:
+            return ""
+        return f"No evidence for {self._overlay.class_name} in these slices"
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        box = QRectF(self.rect()).adjusted(8, 0, -8, -4)
+        with QPainter(self) as painter:
+
+            def write(text: str, colour: str = theme.MUTED) -> None:
+                painter.setPen(QColor(colour))
+                painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, text)
+                box.setLeft(box.left() + self.fontMetrics().horizontalAdvance(text) + 6)
+
+            def swatch(width: int) -> QRectF:
+                box.setLeft(box.left() + width + 6)
+                return QRectF(box.left() - width - 6, box.center().y() - 5, width, 10)
+
+            if self.empty_note:
+                write(self.empty_note, theme.WARNING)
+            else:
+                write(f"Evidence for {self._overlay.class_name}: none")
+                bar = swatch(150)
+                colours = QImage(HEAT_COLOURS.data, 256, 1, QImage.Format.Format_RGB888)
+                painter.drawImage(bar, colours)
+                bar.setWidth(bar.width() * self._overlay.threshold)
+                painter.fillRect(bar, QColor(theme.CONTROL))
+                write("strong")
+            swatch(10)
+            painter.setPen(QColor(SEEN_OUTLINE))
+            painter.drawRect(swatch(16))
+            write(SEEN_NOTE)
+
+
+class HeatBar(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._analysis, self._overlay = session.analysis, session.overlay
+        style = self._overlay.set_style
+        self.shown = QCheckBox("Heatmap for")
+        self.shown.clicked.connect(lambda checked: style(visible=checked))
+        self.classes, self.members = QComboBox(), QComboBox()
+        self.classes.setAccessibleName("Heatmap class")
+        self.members.setAccessibleName("Heatmap member")
+        self.classes.activated.connect(lambda: self._overlay.set_class(self.classes.currentData()))
+        self.members.activated.connect(lambda: self._overlay.set_member(self.members.currentData()))
+        self.opacity = _slider("Opacity", 100, lambda value: style(opacity=value / 100))
+        self.threshold = _slider("Threshold", 90, lambda value: style(threshold=value / 100))
+        row = _row(self, self.shown, self.classes, plain_label("from", wrap=False), self.members)
+        for slider in (self.opacity, self.threshold):
+            slider.setMaximumWidth(160)
+            row.addSpacing(10)
+            row.addWidget(plain_label(slider.accessibleName(), "muted", wrap=False))
+            row.addWidget(slider, 3)
+        row.addStretch(1)
+        self._overlay.heatmap_changed.connect(self._refresh)
+        self._overlay.style_changed.connect(self._show_style)
+        self._show_style()
+
+    def _refresh(self) -> None:
+        if result := self._analysis.scored:
+            members = {member.name: member.name for member in result.manifest.members}
+            fill_combo(self.classes, result.manifest.class_titles, self._overlay.class_name)
+            fill_combo(self.members, {None: "All networks", **members}, self._overlay.member)
+
+    def _show_style(self) -> None:
+        self.shown.setChecked(self._overlay.visible)
+        with QSignalBlocker(self.opacity), QSignalBlocker(self.threshold):
+            self.opacity.setValue(round(self._overlay.opacity * 100))
+            self.threshold.setValue(round(self._overlay.threshold * 100))

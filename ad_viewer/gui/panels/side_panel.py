@@ -1,0 +1,139 @@
+"""The right of the window: which scan, the state of its analysis, and the result's tabs."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QRegularExpression, Qt
+from PySide6.QtGui import QRegularExpressionValidator
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QLineEdit,
+    QProgressBar,
+    QScrollArea,
+    QSizePolicy,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ad_viewer.analysis.report.captions import GRADES, scan_name
+from ad_viewer.gui.panels.quality_tab import GRADE_ROLES, QualityTab
+from ad_viewer.gui.panels.result_tab import ResultTab
+from ad_viewer.gui.state.session import Session
+from ad_viewer.gui.widgets.controls import button, plain_label, plain_tooltip, set_role, show_text
+from ad_viewer.gui.widgets.lazy_panel import Deferred
+
+_YEARS = r"(1[01]\d|[1-9]\d?)([.,]\d?)?"
+
+
+def _slices_tab(session: Session) -> QWidget:
+    from ad_viewer.gui.panels.slices_tab import SlicesTab
+
+    return SlicesTab(session)
+
+
+def _regions_tab(session: Session) -> QWidget:
+    from ad_viewer.gui.panels.regions_tab import RegionsTab
+
+    return RegionsTab(session)
+
+
+def _anatomy_tab(session: Session) -> QWidget:
+    from ad_viewer.gui.panels.anatomy_tab import AnatomyTab
+
+    return AnatomyTab(session)
+
+
+_TABS: dict[str, Callable[[Session], QWidget]] = {
+    "Result": ResultTab,
+    "Slices": _slices_tab,
+    "Regions": _regions_tab,
+    "Anatomy": _anatomy_tab,
+    "Quality": QualityTab,
+}
+
+
+class SidePanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        analysis = session.analysis
+        self.name = plain_label(role="heading", wrap=False)
+        self.name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.grade = plain_label(wrap=False)
+        self.age = QLineEdit(placeholderText="years")
+        self.age.setAccessibleName("Age")
+        self.age.setFixedWidth(52)
+        self.age.setValidator(QRegularExpressionValidator(QRegularExpression(_YEARS), self))
+        self.age.textEdited.connect(
+            lambda text: analysis.set_age(float(text.replace(",", ".")) if text else None)
+        )
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setFixedHeight(3)
+        self.status = plain_label()
+        self.retry = button("Try again", analysis.retry, "primary")
+        self.tabs = QTabWidget(usesScrollButtons=False)
+        self.pages = {title: Deferred(partial(build, session)) for title, build in _TABS.items()}
+        for title, page in self.pages.items():
+            scroller = QScrollArea(widgetResizable=True)
+            scroller.setFrameShape(QFrame.Shape.NoFrame)
+            scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+            scroller.setWidget(page)
+            self.tabs.addTab(scroller, title)
+
+        top = QHBoxLayout()
+        top.addWidget(self.name, 1)
+        top.addWidget(self.grade)
+        top.addSpacing(6)
+        top.addWidget(plain_label("Age", "muted", wrap=False))
+        top.addWidget(self.age)
+        head = QVBoxLayout()
+        head.setContentsMargins(9, 6, 9, 0)
+        head.setSpacing(4)
+        head.addLayout(top)
+        for widget in (self.progress, self.status, self.retry):
+            head.addWidget(widget)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addLayout(head)
+        column.addWidget(self.tabs, 1000)
+        column.addStretch(1)
+        self.setMinimumWidth(self.tabs.tabBar().sizeHint().width() + 10)
+        session.changed.connect(self._refresh)
+        analysis.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        session, analysis = self._session, self._session.analysis
+        result, scan = analysis.result, session.view.scan
+        self.name.setText(scan_name(session.source or ""))
+        self.name.setToolTip(plain_tooltip(session.source or ""))
+        quality = result.quality if result else None
+        show_text(self.grade, f"Quality {quality.grade}" if quality else "")
+        if quality:
+            set_role(self.grade, GRADE_ROLES[quality.grade])
+            self.grade.setToolTip(GRADES[quality.grade].capitalize())
+        self._show_age(analysis.age(scan.patient.age if scan else None))
+
+        self.progress.setMaximum(0 if analysis.busy else 1)
+        doing = ["Analysing…", *scan.warnings] if scan else ["Opening…"]
+        waiting = "" if result else "\n".join(doing)
+        show_text(self.status, analysis.error or waiting)
+        set_role(self.status, "error" if analysis.error else "muted")
+        self.retry.setVisible(bool(analysis.error))
+        if result:
+            sliced = result.status == "scored" and not result.manifest.slicing.pictures
+            for place, usable in enumerate((True, sliced, sliced, sliced, quality is not None)):
+                if not usable and self.tabs.currentIndex() == place:
+                    self.tabs.setCurrentIndex(0)
+                self.tabs.setTabEnabled(place, usable)
+        else:
+            self.tabs.setCurrentIndex(0)  # the next scan starts with its answer
+        self.tabs.setVisible(result is not None)
+
+    def _show_age(self, age: float | None) -> None:
+        typed = self.age.text().replace(",", ".")
+        if (float(typed) if typed else None) != age:
+            self.age.setText("" if age is None else str(int(age)))

@@ -1,0 +1,1 @@
+"""The main window's frame: commands, opening, saving, help and the status bar."""

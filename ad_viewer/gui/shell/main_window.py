@@ -1,0 +1,212 @@
+"""The window: it lays out the parts, and routes commands to them."""
+
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QSplitter, QStackedWidget
+
+from ad_viewer.gui.canvas.image_area import Images
+from ad_viewer.gui.panels.side_panel import SidePanel
+from ad_viewer.gui.shell import help
+from ad_viewer.gui.shell.commands import Actions, Handler
+from ad_viewer.gui.shell.preload import load_qt, preload
+from ad_viewer.gui.shell.recent import Recent
+from ad_viewer.gui.shell.saving import Outputs
+from ad_viewer.gui.shell.series_chooser import SeriesChooser
+from ad_viewer.gui.shell.status_bar import StatusBar
+from ad_viewer.gui.shell.welcome import Welcome
+from ad_viewer.gui.state.background import Background
+from ad_viewer.gui.state.session import Session
+from ad_viewer.gui.state.settings import open_settings
+from ad_viewer.gui.widgets.controls import show_error
+from ad_viewer.imaging.formats.opening import Candidate
+from ad_viewer.imaging.formats.sources import DICOM_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES
+from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
+
+if TYPE_CHECKING:
+    from ad_viewer.gui.batch import BatchDialog
+    from ad_viewer.gui.training import TrainingCentre
+
+_ZOOM_STEP = 1.25
+_SETTLE_MS = 50  # after the first paint, before the work that can wait
+_PATTERNS = " ".join(f"*{end}" for end in VOLUME_SUFFIXES + DICOM_SUFFIXES + PICTURE_SUFFIXES)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, model: Path = BUNDLED_MODEL) -> None:
+        super().__init__()
+        self.setWindowTitle("AD Viewer")
+        self.setAcceptDrops(True)
+        self.session = Session(model, self)
+        self.chores = Background(self)
+        self._recent = Recent()
+        self._batches: dict[Path, BatchDialog] = {}
+        self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._settling.timeout.connect(self._settle)
+        self._settled = False
+
+        self.welcome = Welcome(
+            self.session, self._recent, lambda name: self.commands[name].trigger()
+        )
+        self.images, self.side = Images(self.session), SidePanel(self.session)
+        self._splitter = QSplitter(childrenCollapsible=False)
+        self._splitter.addWidget(self.images)
+        self._splitter.addWidget(self.side)
+        self._splitter.setStretchFactor(0, 1)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self._splitter)
+        self.setCentralWidget(self._pages)
+        self.status = StatusBar(self.session)
+        self.setStatusBar(self.status)
+        self.commands = Actions(self, self.session, self.images.planes, self._handlers())
+        self.recent_menu = QMenu("Open recent", self)
+        self.recent_menu.aboutToShow.connect(
+            partial(self._recent.fill, self.recent_menu, self.open_scan)
+        )
+        self.commands.menus["&File"].insertMenu(self.commands["sample"], self.recent_menu)
+
+        self.side.age.returnPressed.connect(self.images.focus)
+        self.session.changed.connect(self._follow_session)
+        self.session.choice_needed.connect(self._choose_scan)
+        self._restore_layout()
+
+    @property
+    def model_path(self) -> Path:
+        return self.session.model
+
+    def open_scan(self, source: str | Path) -> None:
+        self.session.open(str(source))
+
+    @cached_property
+    def training(self) -> "TrainingCentre":
+        from ad_viewer.gui.training import TrainingCentre
+
+        centre = TrainingCentre(self)
+        centre.model_chosen.connect(lambda path: self.session.use_model(Path(path)))
+        return centre
+
+    def _handlers(self) -> dict[str, Handler]:
+        outputs = Outputs(self, self.session, self.chores)
+        return {
+            "open": partial(self._ask_to_open, QFileDialog.FileMode.ExistingFile),
+            "open_folder": partial(self._ask_to_open, QFileDialog.FileMode.Directory),
+            "sample": partial(self.open_scan, SAMPLE_SCAN),
+            "report": lambda: outputs.save_report(self.commands["name_patient"].isChecked()),
+            "name_patient": lambda: None,  # the report reads its tick
+            "screenshot": outputs.save_screenshot,
+            "save_heatmap": outputs.save_heatmap,
+            "quit": self.close,
+            "zoom_in": partial(self.images.zoom, _ZOOM_STEP),
+            "zoom_out": partial(self.images.zoom, 1 / _ZOOM_STEP),
+            "batch": self._open_batch,
+            "train": lambda: self.training.open_wizard(),
+            "jobs": lambda: self.training.show_jobs(),
+            "library": lambda: self.training.open_library(),
+            "shortcuts": partial(help.show_shortcuts, self),
+            "model_card": lambda: help.show_model_card(self, self.model_path),
+            "about": lambda: help.show_about(self, self.model_path),
+        }
+
+    def _follow_session(self) -> None:
+        session = self.session
+        viewing = session.reading or session.view.scan is not None
+        self._pages.setCurrentWidget(self._splitter if viewing else self.welcome)
+        if session.reading:
+            self.commands["name_patient"].setChecked(False)  # asked for one patient, not for all
+        elif viewing and session.source:
+            self._recent.add(session.source)
+            self.images.focus()
+        if not (self._settled or session.reading):
+            self._settling.start()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._settled:
+            self._settling.start()
+
+    def _settle(self) -> None:
+        """Get ready for what comes next, once the first image is up."""
+        if self._settled or self.session.reading:
+            return
+        self._settled = True
+        if self.session.source is None:
+            self.session.use_model(self.model_path)  # the worker warms up while the user chooses
+        load_qt()
+        self.chores.run(
+            preload,
+            lambda _: self.training,  # it looks for jobs that outlived the last window
+            lambda error: show_error(self, "A part of the app is missing", str(error)),
+        )
+
+    def _ask_to_open(self, mode: QFileDialog.FileMode) -> None:
+        start = Path(self._recent.sources[0]).parent if self._recent.sources else Path.home()
+        dialog = QFileDialog(self, "Open a scan", str(start))
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setFileMode(mode)
+        if mode == QFileDialog.FileMode.ExistingFile:
+            dialog.setNameFilters([f"Scans ({_PATTERNS})", "All files (*)"])
+        dialog.fileSelected.connect(self.open_scan)
+        dialog.open()
+
+    def _choose_scan(self, candidates: list[Candidate]) -> None:
+        chooser = SeriesChooser(candidates, self)
+        chooser.chosen.connect(self.open_scan)
+        chooser.open()
+
+    def _open_batch(self) -> None:
+        """One dialog a model, kept so that its results are there on coming back."""
+        from ad_viewer.gui.batch import BatchDialog
+
+        if self.model_path not in self._batches:
+            self._batches[self.model_path] = BatchDialog(self.model_path, self)
+            self._batches[self.model_path].open_requested.connect(self._open_from_batch)
+        self._batches[self.model_path].show()
+        self._batches[self.model_path].raise_()
+
+    def _open_from_batch(self, source: str, model: str) -> None:
+        self.session.model = Path(model)
+        self.open_scan(source)
+        self.raise_()
+        self.activateWindow()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.open_scan(next(u.toLocalFile() for u in event.mimeData().urls() if u.isLocalFile()))
+        event.setDropAction(Qt.DropAction.CopyAction)  # a move would have the source deleted
+        event.accept()
+
+    def _restore_layout(self) -> None:
+        settings = open_settings()
+        self.resize(self.screen().availableSize().boundedTo(QSize(1500, 900)))
+        self._splitter.setSizes([1000, 380])
+        self.restoreGeometry(cast(QByteArray, settings.value("window/geometry", QByteArray())))
+        self._splitter.restoreState(
+            cast(QByteArray, settings.value("window/splitter", QByteArray()))
+        )
+        layout = settings.value("view/layout")
+        self.session.view.set_options(
+            layout=layout if layout in ("single", "lightbox") else "planes",
+            radiological=settings.value("view/radiological", True, bool),
+            crosshair=settings.value("view/crosshair", True, bool),
+        )
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        batches_closed = all(dialog.close() for dialog in self._batches.values())
+        if not batches_closed or ("training" in vars(self) and not self.training.confirm_close()):
+            event.ignore()
+            return
+        settings, view = open_settings(), self.session.view
+        settings.setValue("window/geometry", self.saveGeometry())
+        if self._splitter.isVisible():
+            settings.setValue("window/splitter", self._splitter.saveState())
+        for name in ("layout", "radiological", "crosshair"):
+            settings.setValue(f"view/{name}", getattr(view, name))
+        self._settled = True
+        self.session.close()
+        self.chores.close()

@@ -1,0 +1,39 @@
+"""What the first image does not need, loaded behind it so that no later click has to wait."""
+
+import gc
+from contextlib import suppress
+from importlib import import_module
+
+import numpy as np
+
+from ad_viewer.analysis.sections import outlines
+
+_MODULES = (
+    "ad_viewer.analysis.regions",
+    "ad_viewer.imaging.formats.nifti",
+    "ad_viewer.gui.panels.slices_tab",
+    "ad_viewer.gui.panels.regions_tab",
+    "ad_viewer.gui.panels.anatomy_tab",
+    "ad_viewer.gui.canvas.feature_maps",
+    "ad_viewer.gui.batch",
+    "ad_viewer.gui.training.wizard",
+)
+
+
+def load_qt() -> None:
+    """Call this on the window's thread first: PySide can crash if another builds its classes."""
+    for name in ("QtOpenGL", "QtOpenGLWidgets", "QtSvg", "QtTest"):  # pyqtgraph imports these
+        with suppress(ImportError):  # and does without some of them
+            import_module(f"PySide6.{name}")
+
+
+def preload() -> None:
+    from ad_viewer.imaging.mni.template import stored_map
+
+    for name in ("regions", "grey", "white"):
+        stored_map(name)
+    outlines(np.ones((1, 1)))  # scikit-image loads its parts on first use
+    for module in _MODULES:
+        import_module(module)
+        # What a module defines lives for good, and a collection that walked it all would stall.
+        gc.freeze()

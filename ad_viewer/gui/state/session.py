@@ -1,0 +1,167 @@
+"""One open scan: ties the view, the analysis and the overlay together. It holds no widget."""
+
+from collections.abc import Callable
+from os.path import isdir  # unlike Path.is_dir, it never raises
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from ad_viewer.analysis.sections import Space
+from ad_viewer.gui.state.analysis_state import AnalysisState
+from ad_viewer.gui.state.background import Background
+from ad_viewer.gui.state.layers import Layers
+from ad_viewer.gui.state.overlay_state import OverlayState
+from ad_viewer.gui.state.view_state import ViewState
+from ad_viewer.imaging.formats.opening import Candidate, read_or_list
+from ad_viewer.imaging.scan import Plane, Scan
+
+if TYPE_CHECKING:
+    from ad_viewer.imaging.slicing.views import Level
+
+
+class Session(QObject):
+    changed = Signal()  # the source, the model or the state of reading
+    choice_needed = Signal(object)  # a list of Candidate
+
+    def __init__(self, model: Path, parent: QObject) -> None:
+        super().__init__(parent)
+        self.model = model
+        self.source: str | None = None
+        self.read_error = ""
+        self.view = ViewState(self)
+        self.analysis = AnalysisState(self)
+        self.overlay = OverlayState(self.analysis)
+        self.layers = Layers(self.view, self.overlay)
+        self._reader = Background(self)
+        self.analysis.changed.connect(self._follow_result)
+        self.view.cursor_moved.connect(self.analysis.dismiss_notice)  # it was about that slice
+
+    @property
+    def reading(self) -> bool:
+        return self._reader.busy
+
+    def open(self, source: str) -> None:
+        """The window and the worker each read the file, so neither waits for the other."""
+        self._clear(source, "")
+        self._reader.run(lambda: read_or_list(source), self._show_read, self._show_unreadable)
+        self.analysis.analyse(self.model, None if isdir(source) else source)  # noqa: PTH112
+        self.changed.emit()
+
+    def use_model(self, model: Path) -> None:
+        self.model = model
+        self.analysis.analyse(
+            model, self.source if self.view.scan or self.reading else None, same_scan=True
+        )
+        self.changed.emit()
+
+    def close(self) -> None:
+        self.analysis.worker.close()
+        self._reader.abandon()
+        self._reader.close()
+
+    def on_redraw(self, slot: Callable[[], object]) -> None:
+        """Call `slot` whenever a drawn slice goes out of date."""
+        view, overlay = self.view, self.overlay
+        for signal in (
+            *(view.space_changed, view.cursor_moved, view.contrast_changed, view.options_changed),
+            *(overlay.heatmap_changed, overlay.style_changed, self.analysis.changed),
+        ):
+            signal.connect(slot)
+
+    def _clear(self, source: str | None, error: str) -> None:
+        self._reader.abandon()  # a search of a huge folder must not hold up the next scan
+        self.source, self.read_error = source, error
+        self.view.show_scan(None)
+
+    def _show_read(self, outcome: tuple[str, Scan] | list[Candidate]) -> None:
+        if isinstance(outcome, list):
+            self.source = None
+            self.choice_needed.emit(outcome)
+        else:
+            was_folder = isdir(self.source or "")  # noqa: PTH112
+            self.source, scan = outcome
+            if was_folder:
+                self.analysis.analyse(self.model, self.source)
+            self.view.show_scan(scan)
+            self._follow_result()
+        self.changed.emit()
+
+    def _show_unreadable(self, error: BaseException) -> None:
+        self._clear(self.source, str(error))
+        self.analysis.analyse(self.model, None)
+        self.changed.emit()
+
+    def _follow_result(self) -> None:
+        view, result = self.view, self.analysis.result
+        if view.scan is None or (result is None) == (view.aligned is None):
+            return
+        aligned = Space.aligned(view.scan, result) if result else None
+        if aligned is not view.aligned:
+            view.explored &= (
+                not view.is_aligned
+            )  # a retry or another model leads back to its slices
+            view.offer_alignment(aligned)
+            if self.analysis.scored and not view.explored:
+                self.go_to_heat()
+
+    def go_to_heat(self) -> None:
+        """Put the crosshair on the hottest spot, and make its plane the large one."""
+        result, heatmap, space = self.analysis.scored, self.overlay.heatmap, self.view.aligned
+        if not (result and heatmap and space):
+            return
+        from ad_viewer.analysis.regions import hottest_spot
+
+        level, voxel = hottest_spot(space, heatmap, result.selection)
+        self.view.set_aligned(True)
+        self.view.set_options(plane=level.plane, large_plane=level.plane)
+        self.view.move_to(voxel)
+
+    def go_to_level(self, level: "Level") -> None:
+        self.view.set_aligned(True)
+        self.view.set_options(plane=level.plane)
+        self.view.go_to_slice(level.plane, level.index)
+
+    def level_marks(self, plane: Plane) -> dict[int, bool]:
+        """The shown slices on which the model's levels are centred -> whether it is selected."""
+        result, selection = self.analysis.scored, set(self.analysis.selection)
+        marks: dict[int, bool] = {}
+        for level in result.covered if result and self.view.aligned else ():
+            if level.plane == plane:
+                index = self._slice_of(level)
+                marks[index] = marks.get(index, False) or level in selection
+        return marks
+
+    def _slice_of(self, level: "Level") -> int:
+        space, aligned = self.view.space, self.view.aligned
+        if space is None or aligned is None or space is aligned:
+            return level.index
+        centre = aligned.to_world(aligned.slice_centre(level.plane, level.index))
+        return int(space.nearest_voxel(centre)[level.axis])
+
+    def choose_current_slice(self, toggle: bool) -> None:
+        """Score the slice on show alone, or add it to the selection or take it out."""
+        result, plane = self.analysis.scored, self.view.plane
+        if result is None or self.view.aligned is None:
+            return
+        index = self.view.index(plane)
+        if here := {x for x in result.covered if x.plane == plane and self._slice_of(x) == index}:
+            now = set(self.analysis.selection)
+            self.analysis.select((now - here if here & now else now | here) if toggle else here)
+            return
+        levels = [x for x in result.covered if x.plane == plane]
+        trained = [x for x in result.manifest.slicing.levels if x.plane == plane]
+        if any(self._slice_of(level) == index for level in trained):
+            notice = "This scan does not cover enough of this level to score it."
+        elif trained:
+            notice = "The model was not trained on this level, so it cannot score it."
+        else:
+            notice = f"The model was not trained on {plane} slices."
+        at = self.view.aligned.nearest_voxel(self.view.cursor)
+        nearest = min(levels or result.covered, key=lambda x: abs(x.index - at[x.axis]))
+        self.analysis.tell(notice, nearest)
+
+    def accept_offer(self, add: bool) -> None:
+        if level := self.analysis.offer:
+            self.analysis.select([level, *(self.analysis.selection if add else ())])
+            self.go_to_level(level)

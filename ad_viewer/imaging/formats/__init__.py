@@ -1,0 +1,1 @@
+"""Finding scans on disk, and reading each file format."""

@@ -1,0 +1,1 @@
+"""The quality checks that decide whether a scan can be judged."""

@@ -1,0 +1,127 @@
+"""From measurements to grades and sentences. docs/imaging.md sets the limits beside real scans."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ad_viewer.imaging.gate.verdict import Check, Grade, Quality
+from ad_viewer.imaging.scan import Array, Grid
+
+NO_BRAIN = "No T1-weighted human brain was found"
+OTHER_CONTRAST = f"{NO_BRAIN}: the contrast looks like that of a T2 scan or a diffusion map."
+WARPED = (
+    "The scan fits the template too well to be one person's own shape: it is an averaged "
+    "template, or it was warped non-linearly, which removes atrophy."
+)
+TOO_GOOD = 0.8  # a match that no person reaches without warping
+
+
+def overall(checks: Iterable[Check]) -> Quality:
+    checks = tuple(checks)
+    return Quality(max(check.grade for check in checks), checks)
+
+
+def _grade(value: float, a: float, b: float) -> Grade:
+    """`a` and `b` are the worst values that still earn those grades. NaN earns C."""
+    sign = 1 if a < b else -1
+    return "A" if sign * value <= sign * a else "B" if sign * value <= sign * b else "C"
+
+
+def _check(name: str, value: float, grade: Grade, fact: str, b: str, c: str) -> Check:
+    return Check(name, value, grade, f"{fact} { {'A': '', 'B': b, 'C': c}[grade] }".strip())
+
+
+def grade_voxels(grid: Grid) -> Check:
+    longest = float(grid.spacing.max())
+    sides = " x ".join(f"{side:.3g}" for side in grid.spacing)
+    return _check(
+        "Voxel size", longest, _grade(longest, 2.1, 2.7), f"Voxels measure {sides} mm.",
+        b="The hippocampus is only a few voxels high.",
+        c="The slices are too thick to judge atrophy: the limit is 2.7 mm.",
+    )  # fmt: skip
+
+
+def grade_alignment(match: float, to_mni: Array) -> Check:
+    left, stretch, right = np.linalg.svd(np.linalg.inv(to_mni[:3, :3]))
+    if match > TOO_GOOD:
+        return Check("Alignment", match, "C", WARPED)
+    if not (match >= 0.35 and 0.62 < stretch.min() <= stretch.max() < 1.25):
+        note = (
+            f"{NO_BRAIN}: the image does not fit the template. It may be another kind of scan, "
+            "such as T2 or CT, another part of the body, or badly damaged."
+        )
+        return Check("Alignment", match, "C", note)
+    fact = f"The scan correlates with the template at {match:.2f}; about 0.55 is usual."
+    if np.trace(left @ right) < 2:  # turned by more than 60 degrees
+        doubt = "The head does not lie as its header says, so left and right may be swapped too."
+        return Check("Alignment", match, "B", f"{fact} {doubt}")
+    if match < 0.42:
+        return Check("Alignment", match, "B", f"{fact} Look at the alignment yourself.")
+    return Check("Alignment", match, "A", fact)
+
+
+def grade_slab_fit(match: float, gain_by_shifting: float) -> Check:
+    if match > TOO_GOOD:
+        return Check("Alignment", match, "C", WARPED)
+    grade = max(_grade(match, 0.42, 0.3), _grade(match - gain_by_shifting, 0.3, 0.2))
+    return _check(
+        "Alignment", match, grade, f"The slab correlates with the T1 template at {match:.2f}.",
+        b="Look at the alignment yourself.",
+        c="Its header says MNI, but it does not fit as it lies, and it is too thin to align.",
+    )  # fmt: skip
+
+
+def grade_contrast(grey: float) -> Check:
+    cause = "a tissue or diffusion map" if grey < 0.7 else "a FLAIR, T2, proton-density or CT scan"
+    return _check(
+        "Tissue contrast", grey, max(_grade(grey, 0.92, 0.96), _grade(grey, 0.56, 0.48)),
+        f"Grey matter is {grey:.0%} as bright as white matter.",
+        b="That is unusual for a T1-weighted scan.",
+        c=f"That is not T1 contrast: this looks like {cause}.",
+    )  # fmt: skip
+
+
+def grade_noise(noise: float) -> Check:
+    return _check(
+        "Noise", noise, _grade(noise, 0.11, 0.18),
+        f"Noise is {noise:.0%} of white matter's signal.",
+        b="Fine detail may be lost in it.",
+        c="The scan is too noisy to judge.",
+    )  # fmt: skip
+
+
+def grade_motion(unevenness: float) -> Check:
+    return _check(
+        "Motion", unevenness, _grade(unevenness, 0.3, 0.5),
+        f"White matter varies by {unevenness:.0%} of its contrast with grey matter.",
+        b="Look for motion or other artefacts.",
+        c="Motion or other artefacts hide the anatomy.",
+    )  # fmt: skip
+
+
+def grade_sharpness(sharpness: float, template_sized: bool) -> Check:
+    least = 0.23 if template_sized else 0.19  # blur at the template's own size means averaging
+    return _check(
+        "Sharpness", sharpness, _grade(sharpness, 0.23, least),
+        f"Fine detail is {sharpness:.0%} as strong as coarse detail.",
+        b="The scan is blurred.",
+        c="The image is too blurred for one person's scan: it is an averaged template, or it was "
+        "smoothed or interpolated from thick slices.",
+    )  # fmt: skip
+
+
+def grade_symmetry(millilitres: float) -> Check:
+    return _check(
+        "Symmetry", millilitres, _grade(millilitres, 5, 45),
+        f"About {millilitres:.0f} mL of the brain differs strongly from the other side.",
+        b="Look for a lesion or an artefact: the model knows neither.",
+        c="A lesion or an artefact of that size is outside what the model can judge.",
+    )  # fmt: skip
+
+
+def grade_coverage(share: float) -> Check:
+    return _check(
+        "Coverage", share, _grade(share, 0.95, 0.7), f"The scan covers {share:.0%} of the brain.",
+        b="The alignment rests on that part alone.",
+        c="That is too little to align it.",
+    )  # fmt: skip

@@ -1,0 +1,1 @@
+"""MNI space: the template, alignment to it, and the scanner's shading."""

@@ -1,0 +1,1 @@
+"""From an aligned scan to the views and tiles that networks see."""

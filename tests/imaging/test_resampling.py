@@ -1,0 +1,60 @@
+import nibabel as nib
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from nibabel.eulerangles import euler2mat
+from nibabel.processing import resample_from_to
+
+from ad_viewer.imaging.resampling import Volume, transform, translation
+from ad_viewer.imaging.scan import Grid
+
+ANGLES = st.tuples(*[st.floats(-3, 3)] * 3)
+SPACINGS = st.tuples(*[st.floats(0.4, 2.5)] * 3)
+SLOPE = np.array([1.0, -2.0, 0.5])
+
+
+def centres(grid):
+    return transform(grid.affine, np.moveaxis(np.indices(grid.shape, float), 0, -1))
+
+
+def centred_grid(shape, angles, spacing):
+    affine = nib.affines.from_matvec(euler2mat(*angles) * spacing)
+    return Grid(shape, affine @ translation(-(np.array(shape) - 1) / 2))
+
+
+def ramp(angles, spacing):
+    grid = centred_grid((23, 24, 25), angles, spacing)
+    return Volume((centres(grid) @ SLOPE).astype(np.float32), grid.affine)
+
+
+@given(ANGLES, SPACINGS)
+def test_resampling_matches_nibabel(angles, spacing):
+    values = np.random.default_rng(0).random((12, 13, 14), np.float32)
+    volume = Volume(values, centred_grid(values.shape, angles, spacing).affine)
+    grid = centred_grid((9, 8, 7), (0.3, 0.2, 0.1), (1.5, 1.5, 1.5))
+    image = nib.Nifti1Image(values, volume.affine)
+    expected = resample_from_to(image, (grid.shape, grid.affine), 1, cval=np.nan).get_fdata()
+    known = np.isfinite(expected)
+    for found in (volume.on(grid), volume.at(centres(grid))):
+        np.testing.assert_allclose(found[known], expected[known], atol=1e-4)
+
+
+@given(ANGLES, SPACINGS)
+def test_block_means_stay_in_place(angles, spacing):
+    small = ramp(angles, spacing).reduced(2)
+    np.testing.assert_allclose(small.values, centres(small.grid) @ SLOPE, atol=1e-3)
+
+
+@given(ANGLES, SPACINGS)
+def test_slopes_are_per_millimetre_of_the_world(angles, spacing):
+    points = np.random.default_rng(0).uniform(-2, 2, (20, 3)).astype(np.float32)
+    values, slopes = ramp(angles, spacing).with_slopes(points)
+    np.testing.assert_allclose(values, points @ SLOPE, atol=1e-3)
+    np.testing.assert_allclose(slopes.T, np.tile(SLOPE, (20, 1)), atol=1e-3)
+
+
+def test_data_ends_at_the_last_voxels_edge():
+    volume = Volume(np.ones((4, 4, 4), np.uint8), np.eye(4))
+    grid = Grid((3, 1, 1), translation(np.array([2.4, 0, 0])))
+    for found in (volume.on(grid), volume.at(centres(grid))):
+        np.testing.assert_array_equal(found.ravel(), [1, 1, np.nan])

@@ -1,0 +1,1 @@
+"""Who is in a study: label tables, classes and subjects."""

@@ -1,0 +1,1 @@
+"""From a cohort's scans to cached tiles, splits and training examples."""

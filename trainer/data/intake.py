@@ -1,0 +1,35 @@
+"""The first half of any run: find the cohort, prepare it, and list all that is wrong with it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from ad_viewer.imaging.slicing.views import Slicing
+from trainer.cohort.labelling import Cohort, Entry
+from trainer.data.preparation import Request, Sample, prepare_sample, source_stamp
+from trainer.jobs.run_folder import digest
+from trainer.jobs.stages import Stages
+
+
+def cohort_identity(cohort: Cohort) -> str:
+    """Changes with any scan's file, label, subject or age; not with the order of rows."""
+    facts = [
+        asdict(entry) | {"source": source_stamp(entry.source), "row": None}
+        for entry in cohort.entries
+    ]
+    return digest(sorted(facts, key=str))
+
+
+def prepare_all(
+    stages: Stages,
+    share: float,
+    entries: Sequence[Entry],
+    slicing: Slicing,
+    margin: float,
+    cache: Path,
+) -> list[Sample]:
+    requests = [Request(str(Path(e.source).absolute()), slicing, margin, cache) for e in entries]
+    # A full disk or a killed worker is no fault of the scan, so it ends the run. Leaving the scan
+    # out would change the folds, and the same command would no longer resume to the same result.
+    titles = [f"Preparing {entry.name}" for entry in entries]
+    return stages.run("Preparing scans", share, prepare_sample, requests, titles)

@@ -1,0 +1,113 @@
+"""Each scan's tiles, cut once by the code that analysis uses, and cached on disk."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ad_viewer import __version__
+from ad_viewer.analysis.analyzer import open_slices
+from ad_viewer.imaging.fingerprints import fingerprint_scan, fingerprint_sketch, sketch_picture
+from ad_viewer.imaging.formats.sources import split_source, stamps
+from ad_viewer.imaging.gate.likeness import thumbnail
+from ad_viewer.imaging.gate.verdict import Refusal
+from ad_viewer.imaging.measures import Anatomy
+from ad_viewer.imaging.readers import read_scan
+from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
+from ad_viewer.imaging.slicing.slices import Slices
+from ad_viewer.imaging.slicing.tiles import cut_tiles
+from ad_viewer.imaging.slicing.views import Slicing, View
+from ad_viewer.runtime.files import atomic_path, write_text
+from trainer.jobs.run_folder import digest
+
+
+@dataclass(frozen=True)
+class Request:
+    source: str
+    slicing: Slicing
+    margin: float  # of a tile's side, kept all round for augmentation
+    cache: Path
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What is known of a prepared scan. Its tiles stay on disk."""
+
+    key: str
+    reason: str | None = None  # why it cannot be used
+    tiles: dict[str, int] = field(default_factory=dict)  # by view, for those it covers whole
+    measures: dict[str, float] = field(default_factory=dict)
+    sides_known: bool = True
+    age: float | None = None
+
+    def array(self, cache: Path, name: str) -> Array:
+        return read_array(cache, self.key, name)
+
+
+def read_array(cache: Path, key: str, name: str) -> Array:
+    """A scan's fingerprint or a view's guide; for a picture also its sketch and thumbnail."""
+    with np.load(cache / f"{key}.npz") as file:
+        return file[name]
+
+
+def margin_pixels(view: View, margin: float) -> int:
+    return round(view.pixels * margin)
+
+
+def read_tiles(cache: Path, key: str, view: str) -> Array:
+    """(tile, side, side) in half precision, with the margin."""
+    return np.load(cache / f"{key}.{view}.npy", mmap_mode="r")
+
+
+def source_stamp(source: str) -> str:
+    path, series = split_source(source)
+    try:
+        return digest([str(path.resolve()), series, stamps(path)])
+    except OSError:  # reading it will name the cause
+        return digest(source)
+
+
+def prepare_sample(request: Request) -> Sample:
+    settings = [request.slicing.model_dump(mode="json"), request.margin, __version__]
+    key = digest([source_stamp(request.source), *settings])
+    record = request.cache / f"{key}.json"
+    if record.exists():
+        return Sample(**json.loads(record.read_bytes()))
+    try:
+        scan = read_scan(request.source)
+        sample = _cut(request, key, scan, open_slices(request.slicing, scan))
+    except UnreadableScanError as error:
+        return Sample(key, str(error))  # not cached: the cause may pass
+    except Refusal as refusal:
+        sample = Sample(key, refusal.reason)
+    write_text(record, json.dumps(asdict(sample)))  # last, so that it vouches for the rest
+    return sample
+
+
+def identifying_arrays(scan: Scan, slices: Slices) -> dict[str, Array]:
+    if slices.prepared:
+        return {"fingerprint": fingerprint_scan(slices.prepared)}
+    sketch = sketch_picture(scan.volume[:, :, 0])
+    return {
+        "fingerprint": fingerprint_sketch(sketch),
+        "sketch": sketch,
+        "thumbnail": thumbnail(scan),
+    }
+
+
+def _cut(request: Request, key: str, scan: Scan, slices: Slices) -> Sample:
+    counts, guides, anatomy = {}, {}, Anatomy(slices)
+    for view in request.slicing.views:
+        if not slices.covered.keys() >= set(request.slicing.levels_of(view)):
+            continue
+        levels = slices.default_selection() if view.default else slices.chosen(view)
+        tiles = cut_tiles(slices, view, levels, margin_pixels(view, request.margin))
+        with atomic_path(request.cache / f"{key}.{view.name}.npy") as scratch:
+            np.save(scratch, np.array([pixels for _, pixels in tiles], np.float16))
+        counts[view.name] = len(tiles)
+        scores = [np.mean([anatomy.atrophy(p) for p in tile.patches]) for tile, _ in tiles]
+        guides[f"guide_{view.name}"] = np.array(scores)
+    with atomic_path(request.cache / f"{key}.npz") as scratch:
+        np.savez(scratch, allow_pickle=False, **identifying_arrays(scan, slices), **guides)
+    return Sample(key, None, counts, anatomy.measures(), scan.sides_known, scan.patient.age)

@@ -1,0 +1,1 @@
+"""Measuring predictions by subject, and reporting them."""

@@ -1,0 +1,1 @@
+"""Training the members on each fold, and fitting their fusion."""

@@ -1,0 +1,171 @@
+"""Fitting calibration and fusion to out-of-fold logits, and scoring them without their subjects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from ad_viewer.imaging.scan import Array
+from ad_viewer.models.fusion import Calibration, Fusion, Rule, safe_log, softmax
+from trainer.data.splits import assign_folds, subject_weights
+from trainer.fit.stackers import as_rule, fit_stacker
+from trainer.recipes.schema import FusionOptions
+
+_INNER_FOLDS = 3
+_LEAST_AGES = 40  # subjects; with fewer, an allowance for age is mostly noise
+_MOST_SCALE = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """What the members said of scans whose subjects they had not seen."""
+
+    logits: Array  # (scan, member, class)
+    labels: Array
+    subjects: Array
+    ages: Array  # NaN where unknown
+
+    def __getitem__(self, rows: Array) -> "OutOfFold":
+        return OutOfFold(self.logits[rows], self.labels[rows], self.subjects[rows], self.ages[rows])
+
+
+def calibrate(
+    scores: Array, labels: Array, weights: Array, ages: Array | None = None
+) -> Calibration:
+    """Temperature, class offsets and, with `ages`, a slope for age, by maximum likelihood.
+
+    The scale cannot be negative, so a member at chance or worse gives the class balance. Targets
+    are softened as Platt's are, so a few well-separated scans do not give certainty.
+    """
+    classes = scores.shape[1]
+    sizes = np.bincount(labels, weights, classes)
+    targets = (np.eye(classes) * sizes[:, None] + 1 / classes) / (sizes[:, None] + 1)
+    decades = np.zeros(len(scores)) if ages is None else (ages - ages.mean()) / 10
+    first = np.eye(classes)[0]
+    centre = scores.mean(axis=0)
+
+    def loss(x: Array) -> tuple[float, Array]:
+        found = softmax(x[0] * (scores - centre) + x[2:] + x[1] * decades[:, None] * first)
+        error = (found - targets[labels]) * weights[:, None]
+        slopes = [(error * (scores - centre)).sum(), error[:, 0] @ decades, *error.sum(axis=0)]
+        value = -(weights @ (targets[labels] * np.log(found + 1e-300))).sum()
+        return value + 0.005 * x @ x, np.array(slopes) + 0.01 * x
+
+    bounds = [(0, _MOST_SCALE)] + [(None, None)] * (classes + 1)
+    x = minimize(loss, np.eye(classes + 2)[0], jac=True, method="L-BFGS-B", bounds=bounds).x
+    per_year = 0.0 if ages is None else x[1] / 10
+    bias = x[2:] - x[0] * centre - (0 if ages is None else per_year * ages.mean()) * first
+    return Calibration(scale=x[0], bias=tuple(bias), per_year=per_year)
+
+
+def simplex_weights(members: Array, labels: Array, weights: Array) -> Array:
+    """The members' weights, none negative and summing to 1, of least cross-entropy."""
+    right = np.maximum(members[np.arange(len(labels)), :, labels], 1e-9)
+    count, shares = right.shape[1], weights / weights.sum()
+    found = minimize(
+        lambda w: (-shares @ np.log(right @ w), -(shares / (right @ w)) @ right),
+        np.full(count, 1 / count),
+        jac=True,
+        method="SLSQP",
+        bounds=[(1e-9, 1)] * count,
+        constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
+        tol=1e-9,
+    ).x
+    return found / found.sum()
+
+
+def inverse_covariance_weights(members: Array, labels: Array, weights: Array) -> Array:
+    """The weights of least squared error, given how the members' errors go together.
+
+    Negative ones are set to 0, so that the result stays a probability.
+    """
+    errors = members - np.eye(members.shape[2])[labels][:, None]
+    covariance = np.einsum("s,smc,snc->mn", weights / weights.sum(), errors, errors)
+    count = len(covariance)
+    found = np.linalg.solve(covariance + 1e-6 * np.eye(count), np.ones(count)).clip(min=0)
+    return found / found.sum()
+
+
+def fit_fusion(data: OutOfFold, options: FusionOptions, ordered: bool) -> Fusion:
+    labels, weights = data.labels, subject_weights(data.subjects)
+    calibrations = tuple(calibrate(x, labels, weights) for x in data.logits.swapaxes(0, 1))
+    bare = Fusion(ordered=ordered, members=calibrations, rules={}, default=options.default)
+    members = bare.member_probabilities(data.logits)
+    aged = np.isfinite(data.ages)
+    use_age = options.use_age and ordered and weights[aged].sum() >= _LEAST_AGES
+    rules = {}
+    for name in options.rules:
+        rule = _fit_rule(name, options, members, labels, weights)
+        fused = rule.apply(members, ordered)
+        if rule.kind not in ("average", "vote"):  # a stacker is too sure of the scans it saw
+            folds = assign_folds(data.subjects, labels, _INNER_FOLDS, 0)
+            for held in (folds == fold for fold in np.unique(folds)):
+                if len(set(labels[~held])) == members.shape[2]:
+                    inner = _fit_rule(name, options, members[~held], labels[~held], weights[~held])
+                    fused[held] = inner.apply(members[held], ordered)
+        scores = safe_log(fused)
+        fitted = {"calibration": calibrate(scores, labels, weights)}
+        if use_age:
+            fitted["with_age"] = calibrate(
+                scores[aged], labels[aged], weights[aged], data.ages[aged]
+            )
+        rules[name] = rule.model_copy(update=fitted)
+    return bare.model_copy(update={"rules": rules})
+
+
+def _fit_rule(
+    name: str, options: FusionOptions, members: Array, labels: Array, weights: Array
+) -> Rule:
+    def average(shares: Array) -> Rule:
+        return Rule(kind="average", weights=tuple(shares / shares.sum()))
+
+    match name:
+        case "mean":
+            return average(np.ones(members.shape[1]))
+        case "given":
+            return average(np.array(options.weights))
+        case "weighted":
+            return average(simplex_weights(members, labels, weights))
+        case "inverse_covariance":
+            return average(inverse_covariance_weights(members, labels, weights))
+        case "vote":
+            return Rule(kind="vote")
+        case "blend":
+            parts = (
+                _fit_rule(x, options, members, labels, weights) for x in ("weighted", "stacked")
+            )
+            return Rule(kind="blend", parts=tuple(parts))
+    kind = options.stacker if name == "stacked" else name
+    return as_rule(fit_stacker(kind, members, labels, weights))
+
+
+@dataclass(frozen=True, eq=False)
+class CrossFitted:
+    members: Array  # (scan, member, class) probabilities
+    rules: dict[str, Array]  # (scan, class)
+    fusions: dict[int, Fusion]  # by the fold that each was fitted without
+
+
+def cross_fit(data: OutOfFold, folds: Array, options: FusionOptions, ordered: bool) -> CrossFitted:
+    """Each fold's probabilities, from a calibration and fusion fitted on the other folds."""
+    fusions = {int(k): fit_fusion(data[folds != k], options, ordered) for k in np.unique(folds)}
+    members = np.zeros(data.logits.shape)
+    rules: dict[str, Array] = {}
+    for fold, fusion in fusions.items():
+        held = folds == fold
+        members[held] = fusion.member_probabilities(data.logits[held])
+        for name, found in fused_by_rule(fusion, data.logits[held], data.ages[held]).items():
+            rules.setdefault(name, np.zeros(members[:, 0].shape))[held] = found
+    if not all(fusion.takes_age for fusion in fusions.values()):
+        rules = {name: rules[name] for name in options.rules}
+    return CrossFitted(members, rules, fusions)
+
+
+def fused_by_rule(fusion: Fusion, logits: Array, ages: Array) -> dict[str, Array]:
+    """Every rule on the image alone and, if it takes one, the default rule with the age."""
+    found = {name: fusion.probabilities(logits, name) for name in fusion.rules}
+    if fusion.takes_age and np.isfinite(ages).any():
+        with_age = fusion.probabilities(logits, fusion.default, np.nan_to_num(ages))
+        plain = found[fusion.default]
+        found[f"{fusion.default} with age"] = np.where(np.isfinite(ages)[:, None], with_age, plain)
+    return found

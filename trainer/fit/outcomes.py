@@ -1,0 +1,131 @@
+"""From the finished fits to cross-fitted predictions and the bundle's fusion."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ad_viewer.imaging.scan import Array
+from ad_viewer.models.fusion import Fusion
+from trainer.data.dataset import Dataset
+from trainer.evaluate.predictions import Curve, Predictions
+from trainer.fit.fusion import OutOfFold, cross_fit, fit_fusion
+from trainer.fit.plan import Fit
+from trainer.recipes.schema import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    fusion: Fusion
+    fold_fusions: dict[int, Fusion]
+    predictions: Predictions
+    by_view: dict[str, Predictions]  # each view alone, on the scans that cover it
+
+
+def gather(recipe: Recipe, dataset: Dataset, fits: Sequence[Fit], ordered: bool) -> Outcomes:
+    stored = {fit: dict(np.load(fit.path(".npz"))) for fit in fits if fit.fold is not None}
+    defaults = [view.name for view in dataset.slicing.default_views]
+    names = [member.name for member in recipe.members]
+
+    def joined(key: str, member: int, repeat: int = 0) -> Array:
+        """One row a scan from the fit that held it out; NaN for scans never held out."""
+        parts = [
+            (f.test, x[key]) for f, x in stored.items() if (f.member, f.repeat) == (member, repeat)
+        ]
+        whole = np.full((len(dataset.labels), *parts[0][1].shape[1:]), np.nan)
+        for rows, values in parts:
+            whole[rows] = values
+        return whole
+
+    def out_of_fold(views: list[str], repeat: int = 0) -> OutOfFold:
+        logits = [[joined(f"logits_{v}", m, repeat) for m in range(len(names))] for v in views]
+        pooled = np.mean(logits, axis=0).swapaxes(0, 1)
+        return OutOfFold(pooled, dataset.labels, dataset.subjects, dataset.ages)
+
+    def folds_of(repeat: int) -> Array:
+        folds = np.full(len(dataset.labels), -1)
+        for fit in stored:
+            if fit.repeat == repeat:
+                folds[fit.test] = fit.fold
+        return folds
+
+    rows = np.flatnonzero(folds_of(0) >= 0)
+    data = out_of_fold(defaults)
+    fusion = fit_fusion(data[rows], recipe.fusion, ordered)
+    runs = [
+        cross_fit(out_of_fold(defaults, r)[rows], folds_of(r)[rows], recipe.fusion, ordered)
+        for r in range(recipe.repeats)
+    ]
+    by_member = [dict(zip(names, run.members.swapaxes(0, 1), strict=True)) for run in runs]
+    shown = next((i for i, m in enumerate(recipe.members) if m.head == "prototype"), 0)
+    predictions = replace(
+        predictions_for(dataset, rows, ordered, by_member[0], runs[0].rules, fusion.default),
+        folds=folds_of(0)[rows],
+        repeats=[members | run.rules for members, run in zip(by_member, runs, strict=True)],
+        curves={
+            name: [
+                Curve(x["training"].tolist(), x["validation"].tolist())
+                for fit, x in stored.items()
+                if (fit.member, fit.repeat) == (index, 0)
+            ]
+            for index, name in enumerate(names)
+        },
+        embeddings={
+            f"{names[shown]} before training": joined("before", shown)[rows],
+            f"{names[shown]} after training": joined("after", shown)[rows],
+        },
+        notes=_search_notes(names, stored),
+    )
+    by_view = {}
+    for view in dataset.slicing.views if dataset.scored.any() else ():
+        logits = out_of_fold([view.name]).logits
+        has = np.flatnonzero(np.isfinite(logits[:, 0, 0]))
+        fused = np.zeros((len(has), len(dataset.classes)))
+        for fold, fold_fusion in runs[0].fusions.items():
+            if (held := folds_of(0)[has] == fold).any():
+                fused[held] = fold_fusion.probabilities(logits[has][held], fusion.default)
+        by_view[view.name] = predictions_for(
+            dataset, has, ordered, {}, {fusion.default: fused}, fusion.default
+        )
+    if not dataset.scored.any():
+        nobody = np.zeros((0, len(dataset.classes)))
+        predictions = predictions_for(
+            dataset, rows[:0], ordered, {}, {fusion.default: nobody}, fusion.default
+        )
+    return Outcomes(fusion, runs[0].fusions, predictions, by_view)
+
+
+def predictions_for(
+    dataset: Dataset,
+    rows: Array,
+    ordered: bool,
+    members: dict[str, Array],
+    rules: dict[str, Array],
+    default_rule: str,
+) -> Predictions:
+    return Predictions(
+        classes=dataset.classes,
+        ordered=ordered,
+        scans=[dataset.entries[row].name for row in rows],
+        subjects=dataset.subjects[rows].tolist(),
+        folds=np.zeros(len(rows), int),
+        labels=dataset.labels[rows],
+        members=members,
+        rules=rules,
+        default_rule=default_rule,
+        ages=dataset.ages[rows],
+    )
+
+
+def _search_notes(names: list[str], stored: dict[Fit, dict[str, Array]]) -> list[str]:
+    notes = []
+    for index, name in enumerate(names):
+        choices = Counter(str(x["chosen"]) for fit, x in stored.items() if fit.member == index)
+        choice, count = choices.most_common(1)[0]
+        if settings := ", ".join(f"{key} {value}" for key, value in json.loads(choice).items()):
+            notes.append(
+                f"For {name}, the search chose {settings} in {count} of {choices.total()} folds."
+            )
+    return notes

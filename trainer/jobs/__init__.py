@@ -1,0 +1,1 @@
+"""A run as a process: its folder, stages, record and status."""

@@ -1,0 +1,93 @@
+"""The output folder: one run owns it, and only that run may resume in it."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ad_viewer.runtime.files import write_text
+from trainer.events import EVENTS, Event, EventLog
+from trainer.jobs.stages import RunError
+
+FORMAT = 1
+IDENTITY = "run.json"
+CACHE = "cache"  # prepared slices; kept, so that a corrected or resumed run skips alignment
+WORK = "work"  # checkpoints; removed when the run is done
+_LOCK = ".lock"
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+class RunFolder:
+    def __init__(self, path: Path, log: EventLog) -> None:
+        self.path = path
+        self.log = log
+        self.started = False
+        self._identity: dict[str, str] = {}
+
+    def start(self, identity: dict[str, str]) -> None:
+        """Raise RunError, before writing anything, if the folder is another run's."""
+        self._identity = identity
+        if stored := self._stored():
+            if stored.get("format") != FORMAT:
+                raise RunError(f"{self.path} holds a run of another format. Choose another --out.")
+            if changed := [part for part in identity if stored.get(part) != identity[part]]:
+                raise RunError(
+                    f"{self.path} holds another run (other {' and '.join(changed)}), which is "
+                    "never overwritten. Choose another --out."
+                )
+        self.log.drop_torn_line()
+        self.log.emit("started", pid=os.getpid())
+        self.started = True
+
+    def commit(self, finished: bool = False) -> None:
+        """From here on the folder is this run's alone."""
+        fields = {"format": FORMAT, **self._identity, "finished": finished}
+        write_text(self.path / IDENTITY, json.dumps(fields, indent=1))
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._stored().get("finished"))
+
+    def _stored(self) -> dict[str, object]:
+        path = self.path / IDENTITY
+        try:
+            return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        except (ValueError, TypeError) as error:
+            raise RunError(f"{path} is damaged. Choose another --out.") from error
+
+
+@contextmanager
+def open_run_folder(path: Path, listener: Callable[[Event], None] | None) -> Iterator[RunFolder]:
+    """Lock the folder, and record how the run ends."""
+    path.mkdir(parents=True, exist_ok=True)
+    names = {item.name for item in path.iterdir() if not item.name.startswith(".")}
+    ours = {EVENTS, CACHE} if EVENTS in names else set()  # of a run that stopped at its checks
+    if IDENTITY not in names and (foreign := names - ours - {"Thumbs.db", "desktop.ini"}):
+        raise RunError(
+            f"{path} already holds other files, such as {min(foreign)}. "
+            "Choose a new or empty folder for --out."
+        )
+    lock = FileLock(path / _LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise RunError(f"Another run is at work in {path}.") from error
+    folder = RunFolder(path.absolute(), EventLog(path.absolute(), listener))
+    try:
+        yield folder
+        folder.commit(finished=True)
+        folder.log.emit("finished")
+    except Exception as error:
+        if folder.started:
+            with suppress(OSError):  # the disk may be full
+                folder.log.emit("failed", reason=str(error) or type(error).__name__)
+        raise
+    finally:
+        lock.release()

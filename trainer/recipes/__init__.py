@@ -1,0 +1,1 @@
+"""Recipes: their keys, the built-in ones, and what one will cost."""

@@ -1,0 +1,105 @@
+"""Rough time, disk and downloads for a recipe, before it runs. Imports without torch."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from ad_viewer.imaging.slicing.views import View
+from ad_viewer.models.manifest import read_manifest
+from trainer.fit.plan import tile_margin
+from trainer.recipes.schema import MemberRecipe, Recipe
+
+# By the start of a timm name: milliseconds a 224-pixel tile on two laptop cores, and megabytes.
+_BACKBONES = {
+    "resnet18": (12, 47),
+    "resnet34": (22, 87),
+    "resnet50": (28, 102),
+    "resnet152": (70, 241),
+    "mobilenet": (7, 22),
+    "efficientnet_b0": (11, 21),
+    "vgg": (75, 560),
+    "densenet": (45, 81),
+    "inception_resnet": (55, 224),
+    "nasnet": (150, 356),
+}
+_OTHER_BACKBONE = (35, 100)
+_SECONDS_A_SCAN = 0.6  # reading and aligning a whole head
+_SECONDS_A_HEAD_STEP = 0.001
+_TUNING_COST = 1.8  # against a frozen pass
+_FEATURE_BYTES = 4 * 1024
+
+
+@dataclass(frozen=True)
+class Estimate:
+    seconds: float
+    disk_bytes: int
+    downloads: dict[str, int]  # backbone -> bytes, for those not yet on this machine
+
+
+def estimate(recipe: Recipe, scans: int, subjects: int, base: Path | None = None) -> Estimate:
+    """Good to about a factor of two."""
+    from huggingface_hub import scan_cache_dir
+    from huggingface_hub.errors import CacheNotFound
+
+    try:
+        cached = {repo.repo_id.removeprefix("timm/") for repo in scan_cache_dir().repos}
+    except CacheNotFound:
+        cached = set()
+    inherited = {member.name for member in read_manifest(base).members} if base else set()
+    fresh = [m for m in recipe.members if m.pretrained and m.name not in inherited]
+    downloads = {
+        name: _cost(name)[1] * 10**6
+        for member in fresh
+        for name in member.backbones
+        if not any(known.startswith(name) for known in cached)
+    }
+    side = 1 + 2 * tile_margin(recipe.augment)
+    features = len(recipe.members) * (1 + recipe.augment.copies) * _FEATURE_BYTES
+    a_scan = sum(
+        _tiles(recipe, view) * (2 * (side * view.pixels) ** 2 + features)
+        for view in recipe.slicing.views
+    )
+    weights = sum(_cost(name)[1] for member in recipe.members for name in member.backbones) * 10**6
+    seconds = sum(_stage_seconds(recipe, scans, subjects).values())
+    return Estimate(seconds, round(scans * a_scan + weights), downloads)
+
+
+def stage_shares(recipe: Recipe, scans: int) -> dict[str, float]:
+    """Each stage's part of the whole run's time."""
+    seconds = _stage_seconds(recipe, scans, scans)
+    return {stage: value / sum(seconds.values()) for stage, value in seconds.items()}
+
+
+def _stage_seconds(recipe: Recipe, scans: int, subjects: int) -> dict[str, float]:
+    fits = recipe.folds * recipe.repeats + 1
+    candidates = len(recipe.search.candidates)
+    fits *= 1 + (candidates * recipe.search.folds if candidates > 1 else 0)
+    features = training = 0.0
+    for member in recipe.members:
+        settings = recipe.settings_of(member)[1]
+        for view in recipe.slicing.views:
+            tile, tiles = _tile_seconds(member, view), scans * _tiles(recipe, view)
+            copies = recipe.augment.copies if recipe.augment.active and view.default else 0
+            features += tiles * (1 + copies) * tile
+            draws = 0.8 * subjects * (settings.draws if view.default else 1)
+            steps = math.ceil(draws / settings.batch) * settings.head_epochs
+            tuning = draws * settings.bag * _TUNING_COST + tiles * settings.validation
+            training += fits * (steps * _SECONDS_A_HEAD_STEP + settings.tune_epochs * tuning * tile)
+    return {"prepare": scans * _SECONDS_A_SCAN, "features": features, "fits": training, "end": 10}
+
+
+def _tiles(recipe: Recipe, view: View) -> int:
+    if view.layout == "mosaic":
+        return 1
+    levels = len(recipe.slicing.levels_of(view))
+    return (min(levels, view.count) if view.pick == "entropy" else levels) * max(len(view.crops), 1)
+
+
+def _tile_seconds(member: MemberRecipe, view: View) -> float:
+    kept = min(1.0, math.log2(member.stride or 32) / 5)
+    area = ((member.pixels or view.pixels) / 224) ** 2
+    return sum(_cost(name)[0] for name in member.backbones) / 1000 * area * kept
+
+
+def _cost(backbone: str) -> tuple[int, int]:
+    return next((v for k, v in _BACKBONES.items() if backbone.startswith(k)), _OTHER_BACKBONE)

@@ -1,0 +1,1 @@
+"""Training the segmenter, and fitting the norms of its volumes."""
