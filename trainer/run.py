@@ -25,7 +25,7 @@ from trainer.data.dataset import (
 from trainer.data.intake import cohort_identity, prepare_all
 from trainer.data.splits import assign_folds
 from trainer.evaluate.metrics import Metrics, evaluate
-from trainer.evaluate.report import write_report
+from trainer.evaluate.report import write_evaluation
 from trainer.evaluate.scoring import score_cohort
 from trainer.fit.outcomes import Outcomes, gather
 from trainer.fit.plan import Extraction, Fit, Plan, tile_margin
@@ -35,7 +35,7 @@ from trainer.recipes.cost import stage_shares
 from trainer.recipes.loading import Recipe, recipe_toml
 
 
-class Training:
+class TrainingRun:
     def __init__(
         self,
         folder: RunFolder,
@@ -94,7 +94,7 @@ class Training:
             starting_model=starting,
             notes=[*report_notes(cohort), *outcomes.predictions.notes],
         )
-        metrics = write_report(self._out, predictions, recipe.name)
+        metrics = write_evaluation(self._out, predictions, recipe.name)
         self._write_bundles(dataset, fits, outcomes, norms, metrics)
         self._folder.commit(finished=True)
         shutil.rmtree(self._out / WORK, ignore_errors=True)

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ad_viewer.analysis.quick_imports import import_network_libraries
-from ad_viewer.analysis.result import Evidence, Result
+from ad_viewer.analysis.result import Result, TileScore
 from ad_viewer.analysis.selection import parse_slices
 from ad_viewer.imaging import fingerprints
 from ad_viewer.imaging.gate.likeness import check_picture, thumbnail
@@ -87,7 +86,6 @@ class Analyzer:
         )
 
     def _load(self) -> "Ensemble":
-        import_network_libraries()
         from ad_viewer.models.ensemble import Ensemble
 
         return Ensemble(self.bundle, self.manifest)
@@ -150,7 +148,7 @@ class Case:
                 pixels = np.stack([image for _, image in tiles])
                 logits, cams = self._analyzer.ensemble.run(view.name, pixels)
                 evidence += [
-                    Evidence(tile, logits[index], tuple(cam[index] for cam in cams))
+                    TileScore(tile, logits[index], tuple(cam[index] for cam in cams))
                     for index, (tile, _) in enumerate(tiles)
                 ]
         if not all(np.isfinite(item.logits).all() for item in evidence):

@@ -22,7 +22,7 @@ Status = Literal["scored", "refused", "failed"]
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class TileScore:
     """What the members made of one tile."""
 
     tile: Tile
@@ -30,7 +30,7 @@ class Evidence:
     cams: tuple[Array, ...]  # for each member: (class, row, column), in logits
 
 
-def pool_logits(evidence: Iterable[Evidence]) -> Array:
+def pool_logits(evidence: Iterable[TileScore]) -> Array:
     """(member, class): the mean of the tiles in each view, then of the views."""
     by_view = defaultdict(list)
     for item in evidence:
@@ -55,7 +55,7 @@ class Result:
     default_selection: tuple[Level, ...] = ()
     partial: bool = False  # the scan lacks some of the default levels
     selection: tuple[Level, ...] = ()
-    evidence: tuple[Evidence, ...] = ()  # all that is computed, selected or not
+    evidence: tuple[TileScore, ...] = ()  # all that is computed, selected or not
     measures: dict[str, float] = field(default_factory=dict)
     trained_on: bool = False  # the image matches one of the model's training images
     fusion: str = ""
@@ -183,17 +183,17 @@ class Result:
         return build_heatmap(maps, self.grid)
 
     @cached_property
-    def _selected(self) -> list[Evidence]:
+    def _selected(self) -> list[TileScore]:
         return self._evidence_for(set(self.selection))
 
     @property
     def _fused(self) -> Array:
         return np.array(list(self.probabilities.values()))
 
-    def _evidence_for(self, levels: set[Level]) -> list[Evidence]:
+    def _evidence_for(self, levels: set[Level]) -> list[TileScore]:
         return [item for item in self.evidence if item.tile.levels & levels]
 
-    def _fuse(self, evidence: Sequence[Evidence]) -> dict[str, float]:
+    def _fuse(self, evidence: Sequence[TileScore]) -> dict[str, float]:
         ages = np.array([self.age]) if self.age_used else None
         fused = self.manifest.fusion.probabilities(pool_logits(evidence)[None], self.fusion, ages)
         return self._by_class(fused[0])

@@ -16,7 +16,7 @@ from trainer.events import Event
 from trainer.jobs.run_folder import RunFolder, open_run_folder
 from trainer.jobs.stages import RunError, Stages
 from trainer.recipes.loading import Recipe, RecipeError, load_recipe
-from trainer.run import Training
+from trainer.run import TrainingRun
 
 
 def train(
@@ -30,7 +30,7 @@ def train(
     scheduler: str | None = None,
 ) -> int:
     def work(folder: RunFolder, stages: Stages, loaded: Recipe) -> None:
-        Training(folder, stages, loaded, data, labels, base).run()
+        TrainingRun(folder, stages, loaded, data, labels, base).run()
 
     return _execute(lambda: load_recipe(recipe, overrides, base), work, out, jobs, scheduler)
 

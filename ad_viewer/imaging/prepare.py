@@ -9,7 +9,13 @@ import numpy as np
 
 from ad_viewer.imaging.gate import limits
 from ad_viewer.imaging.gate.before_alignment import screen_format, screen_labels, screen_size
-from ad_viewer.imaging.gate.measurements import Evidence, coverage, noise, own_shape_mm, sharpness
+from ad_viewer.imaging.gate.measurements import (
+    ProbeReadings,
+    coverage,
+    noise,
+    own_shape_mm,
+    sharpness,
+)
 from ad_viewer.imaging.gate.verdict import Check, Quality, Refusal
 from ad_viewer.imaging.mni.alignment import align
 from ad_viewer.imaging.mni.shading import estimate_field
@@ -46,12 +52,12 @@ def prepare(scan: Scan) -> Prepared:
 
 
 def _prepare_slab(slab: Slab) -> Prepared:
-    evidence = Evidence.gather(slab.at)
-    if not evidence.enough:
+    readings = ProbeReadings.gather(slab.at)
+    if not readings.enough:
         raise Refusal("The image holds too little of the brain to judge.")
-    alignment = limits.grade_slab_fit(evidence.match(), evidence.gain_by_shifting())
+    alignment = limits.grade_slab_fit(readings.match(), readings.gain_by_shifting())
     covered = Check("Coverage", slab.share, "A", f"The slab covers {slab.share:.0%} of the brain.")
-    checks = [alignment, *_image_checks(slab.volume, evidence), covered]
+    checks = [alignment, *_image_checks(slab.volume, readings), covered]
     quality = _passed([*checks, limits.grade_voxels(slab.volume.grid)], np.eye(4))
     return Prepared(np.eye(4), quality, False, slab.on)
 
@@ -71,24 +77,24 @@ def _prepare_head(volume: Volume) -> Prepared:
     if dark:
         detail = Volume(detail.values - np.float32(dark), detail.affine)
     field = estimate_field(head)
-    evidence = Evidence.gather(lambda points: head.at(points) / field.at(points))
+    readings = ProbeReadings.gather(lambda points: head.at(points) / field.at(points))
     covered = limits.grade_coverage(coverage(head))
-    if not evidence.enough:
+    if not readings.enough:
         raise Refusal(f"{limits.NO_BRAIN} in the image.")
     if covered.value < 0.99:  # slices of zeros that cut into the brain are padding, not data
         detail = detail.trimmed()
 
-    alignment = limits.grade_alignment(evidence.match(), to_mni)
-    contrast, *others = _image_checks(detail, evidence)
+    alignment = limits.grade_alignment(readings.match(), to_mni)
+    contrast, *others = _image_checks(detail, readings)
     # Only a scan that already has the template's size can have been averaged or warped into it.
     template_sized = bool(np.abs(np.linalg.svdvals(pose[:3, :3]) - 1).max() < 0.08)
-    sharp = limits.grade_sharpness(sharpness(detail, evidence), template_sized)
+    sharp = limits.grade_sharpness(sharpness(detail, readings), template_sized)
     faults = [check for check in (contrast, *others, covered) if check.grade == "C"]
     if alignment.grade == "C" and outline_found and faults:  # a brain all right: say what ails it
         alignment = replace(alignment, note=faults[0].note)
     elif alignment.grade != "C" and template_sized and own_shape_mm(head, field) < OWN_SHAPE_MM:
         alignment = replace(alignment, grade="C", note=limits.WARPED)
-    if evidence.bright_tailed() and evidence.unevenness() > 0.4 and sharp.grade != "C":
+    if readings.bright_tailed() and readings.unevenness() > 0.4 and sharp.grade != "C":
         alignment = replace(alignment, grade="C", note=limits.OTHER_CONTRAST)
     checks = [alignment, contrast, sharp, *others, covered, limits.grade_voxels(volume.grid)]
     detail = detail.moved(pose).sharpened().moved(to_mni)  # by the voxels' true size
@@ -108,12 +114,12 @@ def _intensity_range(values: Array) -> tuple[float, float]:
     return float(dark), float(bright - dark)
 
 
-def _image_checks(scan: Volume, evidence: Evidence) -> list[Check]:
+def _image_checks(scan: Volume, readings: ProbeReadings) -> list[Check]:
     return [
-        limits.grade_contrast(evidence.grey_level()),
-        limits.grade_noise(noise(scan, evidence)),
-        limits.grade_symmetry(evidence.lopsided_ml()),
-        limits.grade_motion(evidence.unevenness()),
+        limits.grade_contrast(readings.grey_level()),
+        limits.grade_noise(noise(scan, readings)),
+        limits.grade_symmetry(readings.lopsided_ml()),
+        limits.grade_motion(readings.unevenness()),
     ]
 
 

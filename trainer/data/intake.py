@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ad_viewer.imaging.slicing.views import Slicing
 from trainer.cohort.labelling import Cohort, Entry
-from trainer.data.preparation import Request, Sample, prepare_sample, source_stamp
+from trainer.data.preparation import Sample, TileRequest, prepare_sample, source_stamp
 from trainer.jobs.run_folder import digest
 from trainer.jobs.stages import Stages
 
@@ -28,7 +28,9 @@ def prepare_all(
     margin: float,
     cache: Path,
 ) -> list[Sample]:
-    requests = [Request(str(Path(e.source).absolute()), slicing, margin, cache) for e in entries]
+    requests = [
+        TileRequest(str(Path(e.source).absolute()), slicing, margin, cache) for e in entries
+    ]
     # A full disk or a killed worker is no fault of the scan, so it ends the run. Leaving the scan
     # out would change the folds, and the same command would no longer resume to the same result.
     titles = [f"Preparing {entry.name}" for entry in entries]

@@ -23,7 +23,7 @@ from trainer.jobs.run_folder import digest
 
 
 @dataclass(frozen=True)
-class Request:
+class TileRequest:
     source: str
     slicing: Slicing
     margin: float  # of a tile's side, kept all round for augmentation
@@ -68,7 +68,7 @@ def source_stamp(source: str) -> str:
         return digest(source)
 
 
-def prepare_sample(request: Request) -> Sample:
+def prepare_sample(request: TileRequest) -> Sample:
     settings = [request.slicing.model_dump(mode="json"), request.margin, __version__]
     key = digest([source_stamp(request.source), *settings])
     record = request.cache / f"{key}.json"
@@ -96,7 +96,7 @@ def identifying_arrays(scan: Scan, slices: Slices) -> dict[str, Array]:
     }
 
 
-def _cut(request: Request, key: str, scan: Scan, slices: Slices) -> Sample:
+def _cut(request: TileRequest, key: str, scan: Scan, slices: Slices) -> Sample:
     counts, guides, anatomy = {}, {}, Anatomy(slices)
     for view in request.slicing.views:
         if not slices.covered.keys() >= set(request.slicing.levels_of(view)):

@@ -13,7 +13,7 @@ SMOTE_NEIGHBOURS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class Minibatch:
     view: View
     scans: Array
     partners: Array | None = None  # SMOTE: the scan to move towards; itself for a real example
@@ -52,7 +52,7 @@ class Sampler:
                 zip(self.scans[own], found[:, min(1, count - 1) :], strict=True)
             )
 
-    def batches(self, random: np.random.Generator) -> list[Batch]:
+    def batches(self, random: np.random.Generator) -> list[Minibatch]:
         """Evenly sized, so that none is left with a single example."""
         groups = np.tile(np.arange(len(self._groups)), self._draws)
         scans = partners = self._pick(groups, random)
@@ -66,11 +66,11 @@ class Sampler:
             scans, partners = np.append(scans, seeds), np.append(scans, np.array(towards, int))
         count = max(1, min(-(-len(scans) // self._settings.batch), len(scans) // 2))
         return [
-            Batch(self.view, scans[part], partners[part] if self._neighbours else None)
+            Minibatch(self.view, scans[part], partners[part] if self._neighbours else None)
             for part in np.array_split(random.permutation(len(scans)), count)
         ]
 
-    def episodes(self, random: np.random.Generator) -> list[Batch]:
+    def episodes(self, random: np.random.Generator) -> list[Minibatch]:
         """Support and query are different people; an episode shrinks to fit a small class."""
         wanted = self._settings.support + self._settings.query
         sizes = np.minimum(self.class_sizes, wanted)
@@ -84,7 +84,7 @@ class Sampler:
             support = np.isin(self._people[groups], self._people[in_support])
             if not support.all():
                 episodes.append(
-                    Batch(self.view, self._pick(np.array(groups), random), None, support)
+                    Minibatch(self.view, self._pick(np.array(groups), random), None, support)
                 )
         return episodes
 

@@ -86,10 +86,10 @@ def evaluate_batch(batch: Batch, cohort: Cohort, records: Sequence[Record]) -> E
         notes=notes,
     )
     if batch.out:
-        from trainer.evaluate.report import write_report  # its charts are slow to import
+        from trainer.evaluate.report import write_evaluation  # its charts are slow to import
 
         title = f"{batch.manifest.name} on a batch"
-        metrics = write_report(batch.out / EVALUATION_FOLDER, predictions, title)
+        metrics = write_evaluation(batch.out / EVALUATION_FOLDER, predictions, title)
     else:
         metrics = evaluate(predictions)
     lines = [

@@ -11,7 +11,7 @@ from trainer.cohort.labelling import find_cohort
 from trainer.data.dataset import baseline_values, build_dataset, report_notes, report_problems
 from trainer.data.intake import cohort_identity, prepare_all
 from trainer.data.preparation import Sample
-from trainer.evaluate.report import write_report
+from trainer.evaluate.report import write_evaluation
 from trainer.evaluate.scoring import score_cohort
 from trainer.fit.fusion import fused_by_rule
 from trainer.fit.outcomes import predictions_for
@@ -57,7 +57,7 @@ def evaluate_bundle(
         baselines=baseline_values(cohort, [dataset.entries[row] for row in rows], recipe.baselines),
         notes=report_notes(cohort),
     )
-    write_report(folder.path, predictions, manifest.name)
+    write_evaluation(folder.path, predictions, manifest.name)
 
 
 def _gated(sample: Sample, manifest: Manifest, cache: Path) -> Sample:

@@ -12,7 +12,7 @@ from trainer.evaluate.plots import draw_charts
 from trainer.evaluate.predictions import Predictions, write_predictions
 
 
-def write_report(out: Path, predictions: Predictions, title: str) -> Metrics:
+def write_evaluation(out: Path, predictions: Predictions, title: str) -> Metrics:
     metrics = evaluate(predictions)
     templates = Environment(
         loader=PackageLoader("trainer.evaluate"),

@@ -17,7 +17,7 @@ from ad_viewer.models.heads import Ordinal, Prototypes
 from ad_viewer.models.manifest import MemberSpec, read_manifest
 from ad_viewer.models.member import Member, below
 from trainer.data.preparation import read_array
-from trainer.data.sampling import Batch, Sampler
+from trainer.data.sampling import Minibatch, Sampler
 from trainer.data.splits import subject_weights
 from trainer.fit.inputs import (
     CachedFeatures,
@@ -82,12 +82,12 @@ class Learner:
                 part.requires_grad_(True)
         self.inputs = LiveTiles(self.plan, features)
 
-    def epoch(self, random: np.random.Generator) -> list[Batch]:
+    def epoch(self, random: np.random.Generator) -> list[Minibatch]:
         draw = Sampler.episodes if self._episodic else Sampler.batches
         found = [batch for sampler in self._samplers.values() for batch in draw(sampler, random)]
         return [found[index] for index in random.permutation(len(found))]
 
-    def loss(self, batch: Batch, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+    def loss(self, batch: Minibatch, random: np.random.Generator) -> tuple[Tensor, Tensor]:
         """The batch's loss, and the penalties that are minimised with it."""
         view, settings = batch.view, self.settings
         head, sizes = self.member.head(view.name), self._samplers[view.name].class_sizes

@@ -30,13 +30,13 @@ _FEATURE_BYTES = 4 * 1024
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Cost:
     seconds: float
     disk_bytes: int
     downloads: dict[str, int]  # backbone -> bytes, for those not yet on this machine
 
 
-def estimate(recipe: Recipe, scans: int, subjects: int, base: Path | None = None) -> Estimate:
+def estimate(recipe: Recipe, scans: int, subjects: int, base: Path | None = None) -> Cost:
     """Good to about a factor of two."""
     from huggingface_hub import scan_cache_dir
     from huggingface_hub.errors import CacheNotFound
@@ -61,7 +61,7 @@ def estimate(recipe: Recipe, scans: int, subjects: int, base: Path | None = None
     )
     weights = sum(_cost(name)[1] for member in recipe.members for name in member.backbones) * 10**6
     seconds = sum(_stage_seconds(recipe, scans, subjects).values())
-    return Estimate(seconds, round(scans * a_scan + weights), downloads)
+    return Cost(seconds, round(scans * a_scan + weights), downloads)
 
 
 def stage_shares(recipe: Recipe, scans: int) -> dict[str, float]:

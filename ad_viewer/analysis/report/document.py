@@ -13,7 +13,7 @@ from ad_viewer.analysis.regions import (
     region_heats,
     region_row,
 )
-from ad_viewer.analysis.report import captions, wording
+from ad_viewer.analysis.report import wording
 from ad_viewer.analysis.report.figures import (
     draw_colour_bar,
     draw_percentiles,
@@ -52,7 +52,7 @@ def _write_header(page: Page, result: Result, scan: Scan, show_patient: bool) ->
     page.write(wording.RESEARCH_ONLY, 9, CAUTION, bold=True, right=True, advance=False)
     page.write("AD Viewer report", 15, bold=True)
     patient = scan.patient
-    name = captions.scan_name(result.scan, None if show_patient else patient)
+    name = wording.scan_name(result.scan, None if show_patient else patient)
     shape = scan.voxels.shape
     facts = [f"Scan: {name}"]
     if scan.picture:
@@ -91,7 +91,7 @@ def _write_scored(page: Page, result: Result, scan: Scan) -> None:
         page.y += 0.7
         draw_colour_bar(page.axes(MARGIN + 8, 25, 2))
         page.y -= 0.7
-        page.write(captions.SEEN_NOTE, 7, GREY, right=True)
+        page.write(wording.SEEN_NOTE, 7, GREY, right=True)
     else:
         page.write(f"No evidence for {result.label} in the outlined area.", colour=CAUTION)
 
@@ -122,7 +122,7 @@ def _write_probabilities(page: Page, result: Result) -> None:
         page.y += 0.6
         page.write(title, width=35)
         page.y = top + row
-    page.write(captions.slices_used(result), 7, GREY, width=_HALF)
+    page.write(wording.slices_used(result), 7, GREY, width=_HALF)
 
 
 def _write_table(
@@ -146,7 +146,7 @@ def _write_members(page: Page, result: Result) -> None:
     rows = [[name, *map(wording.percent, row.values())] for name, row in result.members.items()]
     classes = result.manifest.classes
     _write_table(page, [["", *classes], *rows], _RIGHT, _HALF, 55 / len(classes))
-    page.write(captions.agreement(result), 7, GREY, x=_RIGHT, width=_HALF)
+    page.write(wording.agreement(result), 7, GREY, x=_RIGHT, width=_HALF)
 
 
 def _draw_slices(
@@ -177,7 +177,7 @@ def _write_regions(page: Page, result: Result, heatmap: Heatmap) -> None:
 
 def _write_quality(page: Page, result: Result, x: float, width: float) -> None:
     if quality := result.quality:
-        page.heading(f"Quality {quality.grade}: {captions.GRADES[quality.grade]}", x, width)
+        page.heading(f"Quality {quality.grade}: {wording.GRADES[quality.grade]}", x, width)
         for check in quality.checks:
             colour = INK if check.grade == "A" else CAUTION
             page.write(check.grade, 7.5, colour, bold=True, x=x, advance=False)
@@ -186,7 +186,7 @@ def _write_quality(page: Page, result: Result, x: float, width: float) -> None:
 
 
 def _write_anatomy(page: Page, result: Result) -> None:
-    measures = captions.by_measure(result)
+    measures = wording.by_measure(result)
     if not measures:
         return
     page.heading("Anatomical measures for age")
@@ -203,10 +203,10 @@ def _write_anatomy(page: Page, result: Result) -> None:
                 draw_percentiles(chart, standing, result.age)
             page.y += 27
         for standing in standings:
-            page.write(captions.standing_text(standing), 7.5, x=x, width=_HALF)
+            page.write(wording.standing_text(standing), 7.5, x=x, width=_HALF)
     first = result.standings[0]
     page.write(
-        f"{captions.reference_text(first)} {captions.BANDS_NOTE * bool(first.curves)}", 7, GREY
+        f"{wording.reference_text(first)} {wording.BANDS_NOTE * bool(first.curves)}", 7, GREY
     )
 
 

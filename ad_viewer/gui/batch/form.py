@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
 )
 
 from ad_viewer.analysis.batch.engine import DEFAULT_OUT
-from ad_viewer.gui.batch.runner import Choices
+from ad_viewer.gui.batch.runner import BatchChoices
 from ad_viewer.gui.state.settings import open_settings
 from ad_viewer.gui.widgets.controls import plain_label
 from ad_viewer.gui.widgets.path_field import PathField
@@ -56,7 +56,7 @@ class Form(QFrame):
         self.reports.setChecked(bool(settings.value("batch/reports", False, bool)))
         self.jobs.setValue(int(str(settings.value("batch/jobs", 1, int))))
 
-    def choices(self) -> Choices:
+    def choices(self) -> BatchChoices:
         """Raises ValueError, with what to put right."""
         folder = self.folder.path
         if not (folder and folder.is_dir()):
@@ -68,7 +68,7 @@ class Form(QFrame):
         settings.setValue("batch/reports", self.reports.isChecked())
         settings.setValue("batch/jobs", self.jobs.value())
         boxes = {"heatmap": self.heatmaps, "report": self.reports}
-        return Choices(
+        return BatchChoices(
             folder,
             self.model.path or BUNDLED_MODEL,
             self.out.path or folder / DEFAULT_OUT,

@@ -27,7 +27,7 @@ RECORDS_AT_ONCE = 1000  # a rerun brings thousands in a moment
 
 
 @dataclass(frozen=True)
-class Choices:
+class BatchChoices:
     folder: Path
     model: Path
     out: Path
@@ -37,13 +37,13 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Started:
     batch: Batch
     remarks: list[str]
 
 
 class Runner(QObject):
-    planned = Signal(object)  # Plan
+    planned = Signal(object)  # Started
     progressed = Signal(object)  # a list of records
     evaluated = Signal(object)  # Evaluation
     ended = Signal(str)  # why it failed; empty if it finished or was cancelled
@@ -52,7 +52,7 @@ class Runner(QObject):
         super().__init__(parent)
         self.control = Control()
         self._thread: threading.Thread | None = None
-        self._news: queue.SimpleQueue[Plan | Record | Evaluation | str] = queue.SimpleQueue()
+        self._news: queue.SimpleQueue[Started | Record | Evaluation | str] = queue.SimpleQueue()
         self._timer = QTimer(self, interval=100)
         self._timer.timeout.connect(self._deliver)
 
@@ -60,7 +60,7 @@ class Runner(QObject):
     def running(self) -> bool:
         return self._timer.isActive()
 
-    def start(self, choices: Choices) -> None:
+    def start(self, choices: BatchChoices) -> None:
         self.control = Control()
         self._thread = threading.Thread(target=self._work, args=(choices,), daemon=True)
         self._thread.start()
@@ -72,7 +72,7 @@ class Runner(QObject):
         if self._thread:
             self._thread.join(timeout=5)  # only a search of a slow disk takes longer
 
-    def _work(self, choices: Choices) -> None:
+    def _work(self, choices: BatchChoices) -> None:
         failure = ""
         try:
             self._run(choices)
@@ -82,7 +82,7 @@ class Runner(QObject):
             failure = f"Unexpected {type(error).__name__}: {error}. {log_crash(error)}"
         self._news.put(failure)
 
-    def _run(self, choices: Choices) -> None:
+    def _run(self, choices: BatchChoices) -> None:
         manifest = verify_bundle(choices.model)
         sources = find_scans([choices.folder])
         if not sources:
@@ -93,7 +93,7 @@ class Runner(QObject):
         cohort = read_labels(batch, choices.labels) if choices.labels else None
         if cohort:
             batch = with_labels(batch, cohort)
-        self._news.put(Plan(batch, remarks(cohort) if cohort else []))
+        self._news.put(Started(batch, remarks(cohort) if cohort else []))
         records = []
         with closing(run_batch(batch, self.control)) as results:
             for record in results:
@@ -111,7 +111,7 @@ class Runner(QObject):
             records.append(news)
         if records:
             self.progressed.emit(records)
-        if isinstance(news, Plan):
+        if isinstance(news, Started):
             self.planned.emit(news)
         elif isinstance(news, Evaluation):
             self.evaluated.emit(news)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QHBoxLayout, QSlider, QWidget
 
 from ad_viewer.analysis.palette import SEEN_OUTLINE
-from ad_viewer.analysis.report.captions import SEEN_NOTE
+from ad_viewer.analysis.report.wording import SEEN_NOTE
 from ad_viewer.analysis.sections import HEAT_COLOURS
 from ad_viewer.gui.state.overlay_state import OverlayState
 from ad_viewer.gui.state.session import Session

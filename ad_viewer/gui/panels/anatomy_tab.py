@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from ad_viewer.analysis.palette import THIS_SCAN
-from ad_viewer.analysis.report import captions
+from ad_viewer.analysis.report import wording
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.charts import still_plot
@@ -44,7 +44,7 @@ class PercentileChart(QWidget):
         column.addWidget(self.caption)
 
     def show_standing(self, standing: Standing, age: float | None, top: float) -> None:
-        self.caption.setText(captions.standing_text(standing).replace(", ", "\n"))
+        self.caption.setText(wording.standing_text(standing).replace(", ", "\n"))
         self.plot.setVisible(standing.curves is not None)
         if curves := standing.curves:
             for percentile, curve in self._curves.items():
@@ -78,13 +78,13 @@ class AnatomyTab(Panel):
         result = self._analysis.scored
         if result is None:
             return
-        measures = captions.by_measure(result)
+        measures = wording.by_measure(result)
         first = next(iter(result.standings), None)
         uncovered = "This scan does not cover the slices on which the anatomy is measured."
-        self.reference.setText(captions.reference_text(first) if first else uncovered)
+        self.reference.setText(wording.reference_text(first) if first else uncovered)
         set_role(self.reference, "warning" if first and first.note else "muted")
         show_text(
-            self._bands, f"Across: age. {captions.BANDS_NOTE}" if first and first.curves else ""
+            self._bands, f"Across: age. {wording.BANDS_NOTE}" if first and first.curves else ""
         )
         used = set()
         for row, label in enumerate(self._titles):

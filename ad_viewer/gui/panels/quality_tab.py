@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QVBoxLayout
 
-from ad_viewer.analysis.report.captions import GRADES
+from ad_viewer.analysis.report.wording import GRADES
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.controls import plain_label
 from ad_viewer.gui.widgets.lazy_panel import Panel

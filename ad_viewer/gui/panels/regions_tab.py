@@ -12,7 +12,7 @@ from ad_viewer.analysis.regions import (
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.controls import plain_label
 from ad_viewer.gui.widgets.lazy_panel import Panel
-from ad_viewer.gui.widgets.table import Table
+from ad_viewer.gui.widgets.table import TextTable
 
 _HINT = "Regions come from a template and are approximate. Click one to go to its hottest spot."
 
@@ -23,7 +23,7 @@ class RegionsTab(Panel):
         self._session = session
         self.regions: list[RegionHeat] = []
         self.title = plain_label(role="heading")
-        self.table = Table(("Region",))
+        self.table = TextTable(("Region",))
         self.table.cellClicked.connect(self._jump)
         self.table.cellActivated.connect(self._jump)
         column = QVBoxLayout(self)

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
-from ad_viewer.analysis.report import captions, wording
+from ad_viewer.analysis.report import wording
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.bars import MemberBars, ProbabilityBars
 from ad_viewer.gui.widgets.controls import button, fill_combo, plain_label, set_role, show_text
@@ -72,15 +72,15 @@ class ResultTab(Panel):
         self.model.setText(f"Model: {manifest.name} ({manifest.identity})")
         self._scores.setVisible(scored)
         if scored:
-            rules = {rule: captions.fusion_title(rule) for rule in manifest.fusion_rules}
+            rules = {rule: wording.fusion_title(rule) for rule in manifest.fusion_rules}
             rules[manifest.default_fusion] += " (default)"
             fill_combo(self.fusion, rules, result.fusion)
             self.members.set_members(result.members)
-            self.agreement.setText(captions.agreement(result))
-            show_text(self.anatomy, captions.anatomy_summary(result))
-            notes = [captions.reference_text(one) for one in result.standings[:1]]
+            self.agreement.setText(wording.agreement(result))
+            show_text(self.anatomy, wording.anatomy_summary(result))
+            notes = [wording.reference_text(one) for one in result.standings[:1]]
             show_text(self.reference, "".join(notes))
             self._anatomy_heading.setVisible(bool(notes))
-            self.slices.setText(captions.slices_used(result))
+            self.slices.setText(wording.slices_used(result))
             self.limits.setText(" ".join(wording.limits(manifest)))
             self.accuracy.setText(wording.accuracy(manifest))

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.analysis.report.captions import GRADES, scan_name
+from ad_viewer.analysis.report.wording import GRADES, scan_name
 from ad_viewer.gui.panels.quality_tab import GRADE_ROLES, QualityTab
 from ad_viewer.gui.panels.result_tab import ResultTab
 from ad_viewer.gui.state.session import Session

@@ -10,7 +10,7 @@ from PySide6.QtGui import QBrush, QColor
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QVBoxLayout
 from superqt import QRangeSlider
 
-from ad_viewer.analysis.report import captions
+from ad_viewer.analysis.report import wording
 from ad_viewer.analysis.result import Result
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
@@ -89,7 +89,7 @@ class SlicesTab(Panel):
         self._show_range()
         self.count.setMaximum(len(result.covered))
         exploratory = " Exploratory: the measured accuracy does not apply." * result.exploratory
-        self.summary.setText(captions.slices_used(result) + exploratory)
+        self.summary.setText(wording.slices_used(result) + exploratory)
         set_role(self.summary, "warning" if result.exploratory else "")
         self.bars.set_probabilities(result.probabilities, result.manifest.class_titles)
 

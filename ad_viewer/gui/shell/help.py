@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTextEdit, QVBoxLayout,
 
 from ad_viewer import __version__
 from ad_viewer.analysis.report import wording
-from ad_viewer.gui.shell.command_table import COMMANDS, GESTURES
+from ad_viewer.gui.shell.commands import COMMANDS, GESTURES
 from ad_viewer.gui.widgets.controls import plain_label
-from ad_viewer.gui.widgets.table import Table
+from ad_viewer.gui.widgets.table import TextTable
 from ad_viewer.runtime.files import BUNDLED_MODEL
 
 
@@ -37,7 +37,7 @@ def show_shortcuts(parent: QWidget) -> None:
         ]
         if keys:
             rows.append((command.text.rstrip("…"), " or ".join(keys)))
-    table = Table(("To", "Use"))
+    table = TextTable(("To", "Use"))
     table.set_rows(rows)
     _open(parent, "Keys and mouse", (560, 640), table)
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
 
 from ad_viewer.gui.widgets.controls import plain_label
-from ad_viewer.gui.widgets.table import Table
+from ad_viewer.gui.widgets.table import TextTable
 from ad_viewer.imaging.formats.opening import Candidate
 
 _T1_NAMES = ("t1", "mpr", "spgr", "bravo")
@@ -18,7 +18,7 @@ class SeriesChooser(QDialog):
         self.setWindowTitle("Choose a scan")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(680, 400)
-        self.table = Table(("Scan", "Description", "Slices"), stretch=1)
+        self.table = TextTable(("Scan", "Description", "Slices"), stretch=1)
         self.table.set_rows([(one.name, one.description, one.slices) for one in candidates])
         # Only where the highlight starts: whether a scan is a T1 is judged from its voxels.
         likely = (

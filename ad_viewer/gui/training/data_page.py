@@ -17,7 +17,15 @@ from PySide6.QtWidgets import (
 
 from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.training.mapping import LEAVE_OUT, Columns, Values
-from ad_viewer.gui.training.parts import Chooser, Notices, Page, empty, notice, row_of, scrolling
+from ad_viewer.gui.training.parts import (
+    Chooser,
+    Notices,
+    WizardPage,
+    empty,
+    notice,
+    row_of,
+    scrolling,
+)
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import button, fill_combo, plain_label, plain_tooltip, set_role
 from ad_viewer.gui.widgets.path_field import PathField
@@ -38,7 +46,7 @@ _LAYOUTS = {
 }
 
 
-class DataPage(Page):
+class DataPage(WizardPage):
     title = "Data"
     intro = "Choose a folder of T1 scans, and say which class each is in. Nothing in it is changed."
 

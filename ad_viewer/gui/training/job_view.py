@@ -28,7 +28,7 @@ _RESTING = {
 _SERIES = {"loss": ("Training", theme.ACCENT), "validation": ("Validation", theme.WARNING)}
 
 
-class Curves(QWidget):
+class LossCurves(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.member, self.plot = QComboBox(), still_plot()
@@ -68,7 +68,7 @@ class Curves(QWidget):
         self._hint.setText(
             "One line a fold. Lower is better; rising validation loss means overfitting."
             if fits
-            else "Curves appear once the scans are prepared."
+            else "LossCurves appear once the scans are prepared."
         )
 
 
@@ -77,7 +77,7 @@ class JobView(QWidget):
         super().__init__()
         self.name, self.stage = plain_label(role="headline"), plain_label()
         self.bar, self.left = QProgressBar(maximum=1000), plain_label(role="muted")
-        self.curves, self.results, self.problems = Curves(), Results(), Notices()
+        self.curves, self.results, self.problems = LossCurves(), Results(), Notices()
         self.log = QPlainTextEdit(readOnly=True)
         self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.tabs = QTabWidget()

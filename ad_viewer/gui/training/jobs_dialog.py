@@ -11,7 +11,7 @@ from ad_viewer.gui.training.job_queue import JobQueue
 from ad_viewer.gui.training.job_view import JobView
 from ad_viewer.gui.training.parts import row_of
 from ad_viewer.gui.widgets.controls import button, plain_label
-from ad_viewer.gui.widgets.table import Table
+from ad_viewer.gui.widgets.table import TextTable
 from trainer.jobs.record import Job
 
 
@@ -25,7 +25,7 @@ class JobsDialog(QDialog):
         self.resize(self.screen().availableSize().boundedTo(QSize(1080, 740)))
         self._queue, self._chosen = queue, ""
         self._rows: list[tuple[str, str, str]] = []
-        self.table, self.view = Table(("Job", "State")), JobView()
+        self.table, self.view = TextTable(("Job", "State")), JobView()
         self.table.setFixedWidth(250)
         self._nothing = plain_label("No model has been trained yet.", "muted")
         self.cancel = self._action("Cancel training", lambda job: queue.cancel(job.id))

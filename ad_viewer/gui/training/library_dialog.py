@@ -13,7 +13,7 @@ from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.training.parts import ask_to_save, confirm, row_of
 from ad_viewer.gui.widgets.controls import button, plain_label, set_role
 from ad_viewer.gui.widgets.model_card import ModelCard
-from ad_viewer.gui.widgets.table import Table
+from ad_viewer.gui.widgets.table import TextTable
 from ad_viewer.models import library
 from ad_viewer.models.manifest import MANIFEST, verify_bundle
 from ad_viewer.runtime.files import BUNDLED_MODEL
@@ -28,7 +28,7 @@ class LibraryDialog(QDialog):
         self.resize(900, 680)
         self.chores, self._in_use = chores, in_use
         self.models: list[library.Model] = []
-        self.table = Table(("Model", "Classes", "Subjects", "AUC", ""))
+        self.table = TextTable(("Model", "Classes", "Subjects", "AUC", ""))
         self.table.itemSelectionChanged.connect(self._show_selected)
         self.card, self.message = ModelCard(), plain_label()
         self.use_button = button("Use this model", self._use, "primary")

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QWidget
 
 from ad_viewer.gui.training.parts import Chooser, row_of
 from ad_viewer.gui.widgets.controls import fill_combo, plain_label
-from ad_viewer.gui.widgets.table import Table
+from ad_viewer.gui.widgets.table import TextTable
 from trainer.cohort.classes import map_values, value_key
 from trainer.cohort.labelling import USUAL_COLUMNS, Cohort
 from trainer.cohort.tables import tidy
@@ -58,7 +58,7 @@ class Columns(QWidget):
         self.filter_values.setEnabled(bool(current))
 
 
-class Values(Table):
+class Values(TextTable):
     """Two values given the same class are merged."""
 
     changed = Signal()

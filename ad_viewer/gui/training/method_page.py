@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.gui.training.parts import Chooser, Page, scrolling
+from ad_viewer.gui.training.parts import Chooser, WizardPage, scrolling
 from ad_viewer.gui.widgets.controls import fill_combo, plain_label
 from ad_viewer.models.fusion import REQUIRED_RULES
 from ad_viewer.runtime.files import BUNDLED_MODEL
@@ -46,7 +46,7 @@ FUSIONS = {
 _FIRST_TICKED = 2
 
 
-class MethodPage(Page):
+class MethodPage(WizardPage):
     title = "Method"
     intro = "Choose how to train. If in doubt, keep the first."
 

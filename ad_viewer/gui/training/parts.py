@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 from ad_viewer.gui.widgets.controls import button, plain_label
 
 
-class Page(QWidget):
+class WizardPage(QWidget):
     """A step of the wizard."""
 
     changed = Signal()

@@ -8,7 +8,7 @@ from PySide6.QtGui import QFontDatabase, QGuiApplication, QTextOption
 from PySide6.QtWidgets import QFormLayout, QPlainTextEdit, QVBoxLayout
 
 from ad_viewer.gui.training.data_page import DataPage
-from ad_viewer.gui.training.parts import Page, ask_to_save, row_of
+from ad_viewer.gui.training.parts import WizardPage, ask_to_save, row_of
 from ad_viewer.gui.training.settings_page import SettingsPage
 from ad_viewer.gui.widgets.controls import button, plain_label, set_role, show_error, show_text
 from ad_viewer.runtime.files import write_text
@@ -17,13 +17,13 @@ from trainer.cohort.survey import Survey
 from trainer.data.dataset import slicing_for
 from trainer.jobs.command import Choices
 from trainer.jobs.status import duration
-from trainer.recipes.cost import Estimate, estimate
+from trainer.recipes.cost import Cost, estimate
 from trainer.recipes.loading import recipe_toml
 
 _FEW_SUBJECTS = 20  # in a class
 
 
-class ReviewPage(Page):
+class ReviewPage(WizardPage):
     title = "Review"
     intro = "Training runs in the background, so you can go on using the viewer."
 
@@ -75,7 +75,7 @@ class ReviewPage(Page):
             lambda error: self._show_costs(f"No estimate: {error}", "", ""),
         )
 
-    def _show_estimate(self, cost: Estimate, free: int) -> None:
+    def _show_estimate(self, cost: Cost, free: int) -> None:
         names = ", ".join(name.split(".")[0] for name in cost.downloads)
         fetch = f"About {_size(sum(cost.downloads.values()))} from huggingface.co, once: {names}."
         self._show_costs(
@@ -104,7 +104,7 @@ class ReviewPage(Page):
             show_error(self, "Save the recipe", f"{path} cannot be written: {error.strerror}.")
 
 
-def _estimate(survey: Survey, choices: Choices) -> tuple[Estimate, int]:
+def _estimate(survey: Survey, choices: Choices) -> tuple[Cost, int]:
     """The run's cost, and the bytes that are free for it."""
     entries, recipe = survey.cohort.entries, choices.recipe
     recipe = recipe.model_copy(update={"slicing": slicing_for(recipe.slicing, entries)})

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 
 from ad_viewer.gui.training.data_page import DataPage
 from ad_viewer.gui.training.job_queue import JobQueue
-from ad_viewer.gui.training.parts import Page, row_of, scrolling
+from ad_viewer.gui.training.parts import WizardPage, row_of, scrolling
 from ad_viewer.gui.widgets.controls import button, plain_label, show_text
 from ad_viewer.gui.widgets.path_field import PathField
 from ad_viewer.models.library import folder_name
@@ -46,7 +46,7 @@ SETTINGS = {
 _SWITCHES = {"training.class_weights"}
 
 
-class SettingsPage(Page):
+class SettingsPage(WizardPage):
     title = "Settings"
     intro = "Name your model. The other settings suit most cohorts as they are."
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QFrame, QGridLayout, QPushButton, QStacke
 from ad_viewer.gui.training.data_page import DataPage
 from ad_viewer.gui.training.job_queue import JobQueue
 from ad_viewer.gui.training.method_page import MethodPage
-from ad_viewer.gui.training.parts import Page, row_of
+from ad_viewer.gui.training.parts import WizardPage, row_of
 from ad_viewer.gui.training.review_page import ReviewPage
 from ad_viewer.gui.training.settings_page import SettingsPage
 from ad_viewer.gui.widgets.controls import button, plain_label, set_role
@@ -29,7 +29,7 @@ class Wizard(QDialog):
         self.method = MethodPage(lambda: window.model_path)
         self.settings = SettingsPage(self.data, lambda: self.method.method, queue)
         self.review = ReviewPage(self.data, self.settings)
-        self.pages: list[Page] = [self.data, self.method, self.settings, self.review]
+        self.pages: list[WizardPage] = [self.data, self.method, self.settings, self.review]
         self._stack = QStackedWidget()
         steps = QFrame()
         steps.setProperty("role", "card")
@@ -64,7 +64,7 @@ class Wizard(QDialog):
         self.data.folder.line.setFocus()
 
     @property
-    def page(self) -> Page:
+    def page(self) -> WizardPage:
         return self.pages[self._stack.currentIndex()]
 
     def shut_down(self) -> None:

@@ -15,7 +15,7 @@ from ad_viewer.analysis.palette import class_colour
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.charts import still_plot
 from ad_viewer.gui.widgets.controls import plain_label
-from ad_viewer.gui.widgets.table import Table
+from ad_viewer.gui.widgets.table import TextTable
 from ad_viewer.models.manifest import Manifest
 from trainer.evaluate.batch_labels import Evaluation
 from trainer.evaluate.metrics import shown
@@ -78,11 +78,11 @@ class Accuracy(QWidget):
         self.roc = _unit_plot("Sensitivity", (-10, -10))
         self.roc.setLabel("bottom", "1 \N{MINUS SIGN} specificity")
         self.roc.setYRange(0, 1, padding=0.01)
-        self.confusion = Table([])
+        self.confusion = TextTable([])
         self.summary = plain_label()
         self.summary.setMargin(6)
         self.summary.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.confusion.setSelectionMode(Table.SelectionMode.NoSelection)
+        self.confusion.setSelectionMode(TextTable.SelectionMode.NoSelection)
         self.confusion.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignCenter)
         for header in (self.confusion.horizontalHeader(), self.confusion.verticalHeader()):
             header.setSectionResizeMode(header.ResizeMode.Stretch)

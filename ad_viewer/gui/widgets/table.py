@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QHeaderView, QTableWidget, QTableWidgetItem
 
 
-class Table(QTableWidget):
+class TextTable(QTableWidget):
     def __init__(self, headings: Sequence[str], stretch: int = 0) -> None:
         super().__init__()
         self.set_headings(headings)

@@ -24,7 +24,7 @@ CELLS = (28, 40, 32)  # centred on the origin
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class ProbeReadings:
     """A scan's values at the probes it covers, with white matter at 1."""
 
     where: Probes
@@ -32,7 +32,7 @@ class Evidence:
     mirrored: Array  # the values across the midline; NaN where unknown
 
     @classmethod
-    def gather(cls, read: Callable[[Array], Array]) -> "Evidence":
+    def gather(cls, read: Callable[[Array], Array]) -> "ProbeReadings":
         """`read` gives values at MNI points, and NaN where there is no data."""
         where = probes(PROBES)
         values = read(where.points)
@@ -116,16 +116,16 @@ def _bends(scan: Volume, points: Array, steps: Array) -> Array:
     return np.array(bends)
 
 
-def noise(scan: Volume, evidence: Evidence) -> float:
+def noise(scan: Volume, readings: ProbeReadings) -> float:
     """The voxel-to-voxel standard deviation of white matter, as a share of its brightness."""
-    points = evidence.where.points[evidence.white]
+    points = readings.where.points[readings.white]
     deviation = 1.4826 * _bends(scan, points, np.ones(3)).max() / np.sqrt(6)
     return float(deviation / max(np.percentile(scan.at(points, outside=0), 60), 1e-30))
 
 
-def sharpness(scan: Volume, evidence: Evidence) -> float:
+def sharpness(scan: Volume, readings: ProbeReadings) -> float:
     """Detail at 2 mm as a share of detail at 6 mm, along the most blurred axis."""
-    points = evidence.where.points[::8]
+    points = readings.where.points[::8]
     fine, broad = (_bends(scan, points, np.maximum(mm / scan.grid.spacing, 1)) for mm in (2.2, 6))
     return float(np.min(fine / np.maximum(broad, 1e-30)))
 

@@ -53,7 +53,7 @@ FINE = Stage(blur_mm=2, count=PROBES, gain_degree=0, settled_mm=0.02, outline=Fa
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class PoseFit:
     pose: Array
     match: float  # correlation with the template, once shading is removed
 
@@ -120,7 +120,7 @@ def _brain_guess(mass: Array, up: Array) -> Array:
     return mass[height >= np.percentile(height, 99.8) - 130].mean(axis=0)
 
 
-def _find(coarse: Volume, rotations: list[Array], reach_mm: tuple[int, int, int]) -> Fit:
+def _find(coarse: Volume, rotations: list[Array], reach_mm: tuple[int, int, int]) -> PoseFit:
     """Try every rotation at every shift within reach, and refine the most promising poses."""
     where = probes(900)
     points = where.points[where.from_ventricles > SPARED_MM]
@@ -143,7 +143,7 @@ def _find(coarse: Volume, rotations: list[Array], reach_mm: tuple[int, int, int]
         voxels = voxels.clip(-margin - 1, coarse.values.shape + margin) + 2 * margin + 1
         matches = correlation(padded.take((shifts @ strides)[:, None] + voxels @ strides), expected)
         shift = coarse.affine[:3, :3] @ shifts[matches.argmax()]
-        tried.append(Fit(translation(shift) @ pose, matches.max()))
+        tried.append(PoseFit(translation(shift) @ pose, matches.max()))
     tried.sort(key=lambda fit: -fit.match)
     return max((refine(coarse, fit.pose, COARSE) for fit in tried[:4]), key=lambda fit: fit.match)
 
@@ -168,7 +168,7 @@ def _shading(values: Array, expected: Array, terms: Array) -> Array:
     return level * np.exp(np.clip(regress(terms, ratio, weights, ridge=1e-3) @ terms, -2, 2))
 
 
-def refine(head: Volume, pose: Array, stage: Stage) -> Fit:
+def refine(head: Volume, pose: Array, stage: Stage) -> PoseFit:
     """Gauss-Newton on the correlation, with the shading fitted alongside and outliers damped."""
     points, prior, expected, gain_terms, levers = _model(stage)
     weights, match = prior, 0.0
@@ -177,7 +177,7 @@ def refine(head: Volume, pose: Array, stage: Stage) -> Fit:
         values, slopes = head.with_slopes(transform(pose, points))
         seen = np.isfinite(values)
         if seen.mean() < 0.3:
-            return Fit(pose, 0.0)
+            return PoseFit(pose, 0.0)
         values[~seen] = 0
         gain = _shading(values, expected, gain_terms)
         values /= gain
@@ -206,4 +206,4 @@ def refine(head: Volume, pose: Array, stage: Stage) -> Fit:
         pose = pose @ update
         if np.abs(step).max() < stage.settled_mm:
             break
-    return Fit(pose, match)
+    return PoseFit(pose, match)

@@ -9,7 +9,7 @@ from pypdf import PdfReader
 
 from ad_viewer.analysis.analyzer import Analyzer
 from ad_viewer.analysis.report import wording, write_report
-from ad_viewer.analysis.report.captions import standing_text
+from ad_viewer.analysis.report.wording import standing_text
 from ad_viewer.analysis.result import Result
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Patient

@@ -6,9 +6,9 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QDialog, QTextEdit
 
-from ad_viewer.gui.shell.command_table import COMMANDS, GESTURES
+from ad_viewer.gui.shell.commands import COMMANDS, GESTURES
 from ad_viewer.gui.shell.series_chooser import SeriesChooser
-from ad_viewer.gui.widgets.table import Table
+from ad_viewer.gui.widgets.table import TextTable
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import PLANES
 from ad_viewer.models.manifest import read_manifest
@@ -206,7 +206,7 @@ def test_a_folder_with_several_series_asks_which(qtbot, window, asked, scans):
 
 def test_the_help_lists_every_key_and_no_two_commands_share_one(window):
     press(window, "F1")
-    table = shown_dialog(window, QDialog).findChild(Table)
+    table = shown_dialog(window, QDialog).findChild(TextTable)
     keys = [key for command in COMMANDS.values() for key in command.keys]
     assert len(set(keys)) == len(keys)
     assert table.rowCount() == len(GESTURES) + sum(bool(c.keys) for c in COMMANDS.values())

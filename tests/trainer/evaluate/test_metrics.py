@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from tests.trainer.made_predictions import make_predictions
 from trainer.evaluate import statistics
 from trainer.evaluate.metrics import evaluate
-from trainer.evaluate.report import write_report
+from trainer.evaluate.report import write_evaluation
 
 approx = pytest.approx
 P = make_predictions()
@@ -153,7 +153,7 @@ def test_a_starting_model_with_other_classes_is_compared_on_normal_or_not():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("sizes", "signal"), [((4, 0, 0), 1), ((3, 3, 3), 50), ((1, 0, 0), 1)])
 def test_a_degenerate_cohort_still_gives_a_report(tmp_path, sizes, signal):
-    write_report(tmp_path, make_predictions(sizes, signal), "Evaluation")
+    write_evaluation(tmp_path, make_predictions(sizes, signal), "Evaluation")
     saved = json.loads((tmp_path / "metrics.json").read_text())
     assert saved["calibration"]["slope"] is None
     assert (saved["auc"] is None) == (sizes[1] == 0)
@@ -161,7 +161,7 @@ def test_a_degenerate_cohort_still_gives_a_report(tmp_path, sizes, signal):
 
 @pytest.mark.filterwarnings("error")
 def test_a_run_that_scored_nobody_says_so(tmp_path):
-    metrics = write_report(tmp_path, make_predictions((0, 0, 0)), "Fine-tuning")
+    metrics = write_evaluation(tmp_path, make_predictions((0, 0, 0)), "Fine-tuning")
     assert metrics["auc"] is metrics["accuracy"] is metrics["better_than_chance"] is None
     assert "Not measured" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
@@ -174,7 +174,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(tmp_path):
         notes=["<script>x</script>"],
         embeddings={"after training": np.random.default_rng(0).normal(size=(16, 4))},
     )
-    metrics = write_report(tmp_path, predictions, "<i>run</i>")
+    metrics = write_evaluation(tmp_path, predictions, "<i>run</i>")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert not any(mark in page for mark in ("<script", "<i>", "<b>well", "://"))
     assert page.count('src="data:image/svg+xml') == page.count("src=") == 5
