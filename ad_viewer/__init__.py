@@ -22,7 +22,7 @@ def analyze(
 
     The options are those of `ad-viewer --analyze`. The model stays loaded between calls.
     """
-    from ad_viewer.analysis.batch.task import warm_analyzer
+    from ad_viewer.analysis.analyzer import warm_analyzer
     from ad_viewer.models.manifest import read_manifest
     from ad_viewer.runtime.files import BUNDLED_MODEL
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
 from ad_viewer.imaging.slicing.slices import Slices
 from ad_viewer.imaging.slicing.tiles import cut_tiles
 from ad_viewer.imaging.slicing.views import Level, Slicing
-from ad_viewer.models.manifest import read_fingerprints, verify_bundle
+from ad_viewer.models.manifest import BundleError, read_fingerprints, verify_bundle
 
 if TYPE_CHECKING:
     from ad_viewer.models.ensemble import Ensemble
@@ -89,6 +90,15 @@ class Analyzer:
         from ad_viewer.models.ensemble import Ensemble
 
         return Ensemble(self.bundle, self.manifest)
+
+
+@lru_cache(maxsize=1)
+def warm_analyzer(bundle: Path, identity: str) -> Analyzer:
+    """The process's one loaded model. The identity is in the key: a folder can be retrained."""
+    analyzer = Analyzer(bundle)
+    if analyzer.manifest.identity != identity:
+        raise BundleError("The model's files changed while it was in use.")
+    return analyzer
 
 
 class Case:

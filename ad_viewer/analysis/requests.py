@@ -2,7 +2,6 @@
 process, which never touches Qt."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ from ad_viewer.imaging.scan import Array, UnreadableScanError
 from ad_viewer.runtime.child import TaskFailure
 
 if TYPE_CHECKING:
-    from ad_viewer.analysis.analyzer import Analyzer, Case
+    from ad_viewer.analysis.analyzer import Case
     from ad_viewer.analysis.result import Result
     from ad_viewer.imaging.slicing.views import Level
 
@@ -72,23 +71,16 @@ def answer(request: Request) -> "Result | FeatureMaps | TaskFailure | Spare | No
 
 
 def _open(request: Open) -> "Result | TaskFailure | None":
+    from ad_viewer.analysis.analyzer import warm_analyzer
     from ad_viewer.models.manifest import BundleError, read_manifest
 
     global _case
     _case = None
     try:
-        analyzer = _analyzer(request.model, read_manifest(request.model).identity)
+        analyzer = warm_analyzer(request.model, read_manifest(request.model).identity)
         if request.source is None:
             return None
         _case = analyzer.open(request.source, read_scan(request.source))
         return _case.result()
     except (BundleError, UnreadableScanError) as error:
         return TaskFailure(str(error))
-
-
-@lru_cache(maxsize=1)
-def _analyzer(model: Path, identity: str) -> "Analyzer":
-    """The identity is part of the key because a folder can be trained into again."""
-    from ad_viewer.analysis.analyzer import Analyzer
-
-    return Analyzer(model)

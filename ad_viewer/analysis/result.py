@@ -14,7 +14,7 @@ from ad_viewer.imaging.scan import Array, Grid
 from ad_viewer.imaging.slicing.slices import by_entropy
 from ad_viewer.imaging.slicing.tiles import Tile
 from ad_viewer.imaging.slicing.views import Level
-from ad_viewer.models.fusion import count_votes, decide, is_inconclusive
+from ad_viewer.models.fusion import count_votes, decide, is_inconclusive, pool_logits
 from ad_viewer.models.manifest import Manifest
 from ad_viewer.models.norms import Standing, standings
 
@@ -30,12 +30,12 @@ class TileScore:
     cams: tuple[Array, ...]  # for each member: (class, row, column), in logits
 
 
-def pool_logits(evidence: Iterable[TileScore]) -> Array:
-    """(member, class): the mean of the tiles in each view, then of the views."""
+def _pooled(evidence: Iterable[TileScore]) -> Array:
+    """(member, class) logits."""
     by_view = defaultdict(list)
     for item in evidence:
         by_view[item.tile.view].append(item.logits)
-    return np.mean([np.mean(logits, axis=0, dtype=float) for logits in by_view.values()], axis=0)
+    return pool_logits(map(np.array, by_view.values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +132,7 @@ class Result:
     def members(self) -> dict[str, dict[str, float]]:
         if not self._selected:
             return {}
-        rows = self.manifest.fusion.member_probabilities(pool_logits(self._selected)[None])[0]
+        rows = self.manifest.fusion.member_probabilities(_pooled(self._selected)[None])[0]
         pairs = zip(self.manifest.members, rows, strict=True)
         return {member.name: self._by_class(row) for member, row in pairs}
 
@@ -195,7 +195,7 @@ class Result:
 
     def _fuse(self, evidence: Sequence[TileScore]) -> dict[str, float]:
         ages = np.array([self.age]) if self.age_used else None
-        fused = self.manifest.fusion.probabilities(pool_logits(evidence)[None], self.fusion, ages)
+        fused = self.manifest.fusion.probabilities(_pooled(evidence)[None], self.fusion, ages)
         return self._by_class(fused[0])
 
     def _by_class(self, row: Array) -> dict[str, float]:

@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 
+from ad_viewer.analysis.analyzer import warm_analyzer
 from ad_viewer.analysis.batch.engine import (
     DEFAULT_OUT,
     RESULTS,
@@ -18,7 +19,6 @@ from ad_viewer.analysis.batch.engine import (
 )
 from ad_viewer.analysis.batch.journal import OutputError
 from ad_viewer.analysis.batch.table import result_notes
-from ad_viewer.analysis.batch.task import warm_analyzer
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report.wording import percent
 from ad_viewer.analysis.selection import parse_slices

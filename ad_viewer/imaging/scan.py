@@ -6,6 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ad_viewer.imaging.identity import Patient, Study
+
 Array = NDArray[Any]
 Plane = Literal["sagittal", "coronal", "axial"]
 PLANES: tuple[Plane, ...] = ("sagittal", "coronal", "axial")  # in the order of their normal's axis
@@ -27,16 +29,6 @@ class Grid:
         return np.linalg.norm(self.affine[:3, :3], axis=0)
 
 
-@dataclass(frozen=True)
-class Patient:
-    """What a DICOM header says. Name and ID stay out of `repr`, and so out of logs."""
-
-    name: str = field(default="", repr=False)
-    id: str = field(default="", repr=False)
-    age: float | None = None
-    sex: str = ""
-
-
 @dataclass(frozen=True, eq=False)
 class Scan:
     """Voxels in the axis order nearest to RAS, whatever order the file had.
@@ -52,7 +44,8 @@ class Scan:
     claims_mni: bool = False
     picture: bool = False
     colour: Array | None = None  # (x, y, z, 3) bytes of a colour image; `voxels` is its luminance
-    patient: Patient = Patient()
+    patient: Patient = field(default_factory=Patient)
+    study: Study = field(default_factory=Study)
     warnings: tuple[str, ...] = ()
     unscorable: str | None = None  # a fault that only the reader can see, such as missing slices
 

@@ -1,5 +1,6 @@
 """Fusion rules as plain arrays: the trainer fits them, and any process can apply them."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -18,6 +19,11 @@ def softmax(scores: Array) -> Array:
 
 def safe_log(probabilities: Array) -> Array:
     return np.log(np.maximum(probabilities, 1e-6))
+
+
+def pool_logits(views: Iterable[Array]) -> Array:
+    """Each view's (tile, ...) logits to one set: the mean of its tiles, then of the views."""
+    return np.mean([np.mean(tiles, axis=0, dtype=float) for tiles in views], axis=0)
 
 
 def decide(probabilities: Array, ordered: bool) -> Array:

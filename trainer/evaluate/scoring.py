@@ -1,21 +1,18 @@
 """Scoring prepared scans with an existing bundle."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ad_viewer.analysis.analyzer import warm_analyzer
 from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.slicing.views import View
-from ad_viewer.models.manifest import Manifest, read_manifest
+from ad_viewer.models.fusion import pool_logits
+from ad_viewer.models.manifest import Manifest
 from trainer.data.dataset import Dataset
 from trainer.data.preparation import read_tiles
 from trainer.jobs.stages import Stages
-
-if TYPE_CHECKING:
-    from ad_viewer.models.ensemble import Ensemble
 
 
 @dataclass(frozen=True)
@@ -41,20 +38,10 @@ def score_cohort(
 
 
 def score_scan(job: Scoring) -> Array:
-    ensemble, by_view = _ensemble(job.bundle, job.identity), []
+    ensemble, by_view = warm_analyzer(job.bundle, job.identity).ensemble, []
     for view in job.views:
         tiles = read_tiles(job.cache, job.key, view.name)
         start = (tiles.shape[-1] - view.pixels) // 2
         inner = slice(start, start + view.pixels)
-        by_view.append(
-            ensemble.run(view.name, tiles[:, inner, inner].astype(np.float32))[0].mean(0)
-        )
-    return np.mean(by_view, axis=0, dtype=float)
-
-
-@lru_cache(maxsize=1)
-def _ensemble(bundle: Path, identity: str) -> "Ensemble":
-    """`identity` is in the key because a worker can outlive a bundle."""
-    from ad_viewer.models.ensemble import Ensemble
-
-    return Ensemble(bundle, read_manifest(bundle))
+        by_view.append(ensemble.run(view.name, tiles[:, inner, inner].astype(np.float32))[0])
+    return pool_logits(by_view)

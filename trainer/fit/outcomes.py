@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ad_viewer.imaging.scan import Array
-from ad_viewer.models.fusion import Fusion
+from ad_viewer.models.fusion import Fusion, pool_logits
 from trainer.data.dataset import Dataset
 from trainer.evaluate.predictions import Curve, Predictions
 from trainer.fit.fusion import OutOfFold, cross_fit, fit_fusion
@@ -41,7 +41,8 @@ def gather(recipe: Recipe, dataset: Dataset, fits: Sequence[Fit], ordered: bool)
 
     def out_of_fold(views: list[str], repeat: int = 0) -> OutOfFold:
         logits = [[joined(f"logits_{v}", m, repeat) for m in range(len(names))] for v in views]
-        pooled = np.mean(logits, axis=0).swapaxes(0, 1)
+        # A fit stores each view's tiles pooled already, so each view counts as one tile.
+        pooled = pool_logits(np.array(logits)[:, None]).swapaxes(0, 1)
         return OutOfFold(pooled, dataset.labels, dataset.subjects, dataset.ages)
 
     def folds_of(repeat: int) -> Array:

@@ -4,10 +4,9 @@ import hashlib
 import os
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
-from ad_viewer.analysis.analyzer import Analyzer
+from ad_viewer.analysis.analyzer import warm_analyzer
 from ad_viewer.analysis.batch.thumbnail import save_thumbnail
 from ad_viewer.analysis.exports import Record, save_heatmap, to_json
 from ad_viewer.analysis.result import Result
@@ -69,11 +68,3 @@ def output_stem(source: str, scan: Scan) -> str:
         name = "dicom"  # scanners name their exports after the patient
     digest = hashlib.sha256(os.fsencode(source)).hexdigest()[:10]
     return re.sub(r"[^\w-]+", "_", name)[:48] + f"_{digest}"
-
-
-@lru_cache(maxsize=1)
-def warm_analyzer(model: Path, identity: str) -> Analyzer:
-    analyzer = Analyzer(model)
-    if analyzer.manifest.identity != identity:
-        raise RuntimeError("The model's files changed while the batch was running.")
-    return analyzer

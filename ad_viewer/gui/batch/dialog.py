@@ -24,7 +24,7 @@ from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report.wording import RESEARCH_ONLY
 from ad_viewer.gui.batch.form import Form
 from ad_viewer.gui.batch.results_model import SUBSETS, ResultsModel
-from ad_viewer.gui.batch.runner import Started, Runner
+from ad_viewer.gui.batch.runner import Runner, Started
 from ad_viewer.gui.batch.views import ContactSheet, ResultsTable
 from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.widgets.cohort_plots import Accuracy, Distribution

@@ -11,8 +11,8 @@ from ad_viewer.analysis.analyzer import Analyzer
 from ad_viewer.analysis.report import wording, write_report
 from ad_viewer.analysis.report.wording import standing_text
 from ad_viewer.analysis.result import Result
+from ad_viewer.imaging.identity import Patient
 from ad_viewer.imaging.readers import read_scan
-from ad_viewer.imaging.scan import Patient
 from ad_viewer.runtime.files import BUNDLED_MODEL
 from tests.analysis.pdf import pdf_text
 

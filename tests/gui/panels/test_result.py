@@ -14,7 +14,7 @@ from ad_viewer.analysis.heatmap import Heatmap
 from ad_viewer.analysis.report.wording import headline
 from ad_viewer.analysis.requests import Compute
 from ad_viewer.analysis.result import Result
-from ad_viewer.imaging.scan import Patient
+from ad_viewer.imaging.identity import Patient
 from ad_viewer.runtime.files import SAMPLE_SCAN
 from tests.analysis.pdf import pdf_text
 from tests.gui.driving import (

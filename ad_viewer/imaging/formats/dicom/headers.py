@@ -12,7 +12,8 @@ import numpy as np
 import pydicom
 from pydicom.dataset import Dataset
 
-from ad_viewer.imaging.scan import Array, Patient, UnreadableScanError
+from ad_viewer.imaging.identity import Patient
+from ad_viewer.imaging.scan import Array, UnreadableScanError
 
 # pydicom's complaints about malformed values quote them, and some of them identify a patient.
 pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE

@@ -18,7 +18,8 @@ from pydicom.uid import (
 
 from ad_viewer.imaging.formats.assembly import check_size, is_usable, oriented_scan, split_colour
 from ad_viewer.imaging.formats.dicom.headers import Slice
-from ad_viewer.imaging.scan import Array, Patient, Scan, UnreadableScanError
+from ad_viewer.imaging.identity import Patient
+from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 SAME_PLACE_MM = 0.02

@@ -1,0 +1,27 @@
+"""Whose scan this is, and when it was taken, as far as its header says."""
+
+import datetime
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Patient:
+    """What identifies a person stays out of `repr`, and so out of logs."""
+
+    name: str = field(default="", repr=False)
+    id: str = field(default="", repr=False)
+    age: float | None = None
+    sex: str = ""  # "F", "M" or unknown
+    birth_date: datetime.date | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Study:
+    """The examination and the series that a scan comes from. Only DICOM records them."""
+
+    date: datetime.date | None = None
+    uid: str = field(default="", repr=False)
+    accession: str = field(default="", repr=False)
+    series_uid: str = field(default="", repr=False)
+    series_number: int | None = None
+    series_description: str = ""
