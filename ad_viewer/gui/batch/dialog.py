@@ -26,13 +26,15 @@ from ad_viewer.gui.batch.form import Form
 from ad_viewer.gui.batch.results_model import SUBSETS, ResultsModel
 from ad_viewer.gui.batch.runner import Runner, Started
 from ad_viewer.gui.batch.views import ContactSheet, ResultsTable
+from ad_viewer.gui.state.analysis_state import Preset
 from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.widgets.cohort_plots import Accuracy, Distribution
 from ad_viewer.gui.widgets.controls import button, plain_label, set_role, show_text
+from ad_viewer.models.manifest import BundleError, read_manifest
 
 
 class BatchDialog(QDialog):
-    open_requested = Signal(str, str)  # a scan's source, and the model that scored it
+    open_requested = Signal(str, str, object)  # a scan's source, its model, and its Preset
 
     def __init__(self, model: Path, parent: QWidget | None = None) -> None:
         # A window in its own right: a dialog would stay on top of the scans that it opens.
@@ -213,8 +215,16 @@ class BatchDialog(QDialog):
             self.distribution.show_records(self.rows.records, self._batch.manifest)
 
     def _open(self, index: QModelIndex) -> None:
-        if self._batch and index.isValid():
-            self.open_requested.emit(self.rows.record(index.row())["scan"], str(self._batch.model))
+        if not (self._batch and index.isValid()):
+            return
+        record, model = self.rows.record(index.row()), self._batch.model
+        try:
+            if read_manifest(model).identity != record["model"]:
+                raise BundleError("The model has changed since this row. Press Start again.")
+        except BundleError as error:
+            self._say(str(error), "error")
+        else:
+            self.open_requested.emit(record["scan"], str(model), _preset(record, self._batch))
 
     def _show_folder(self) -> None:
         if self._batch:
@@ -235,6 +245,13 @@ class BatchDialog(QDialog):
                 lambda _: self._say(f"Saved {len(records):,} rows to {path}.", "good"),
                 lambda error: self._say(f"Cannot save the table: {error}", "error"),
             )
+
+
+def _preset(record: Record, batch: Batch) -> Preset:
+    choices = {key: record[key] for key in ("age", "fusion") if record.get(key) is not None}
+    seen = record.get("slices", ())
+    levels = (x for x in batch.manifest.slicing.levels if f"{x.plane}:{x.mm:.1f}" in seen)
+    return Preset(choices, tuple(sorted(levels)))
 
 
 def _row(*widgets: QWidget, on: QWidget | None = None) -> QHBoxLayout:

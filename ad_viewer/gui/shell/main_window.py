@@ -18,6 +18,7 @@ from ad_viewer.gui.shell.saving import Outputs
 from ad_viewer.gui.shell.series_chooser import SeriesChooser
 from ad_viewer.gui.shell.status_bar import StatusBar
 from ad_viewer.gui.shell.welcome import Welcome
+from ad_viewer.gui.state.analysis_state import Preset
 from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.state.settings import open_settings
@@ -166,9 +167,9 @@ class MainWindow(QMainWindow):
         self._batches[self.model_path].show()
         self._batches[self.model_path].raise_()
 
-    def _open_from_batch(self, source: str, model: str) -> None:
+    def _open_from_batch(self, source: str, model: str, preset: Preset) -> None:
         self.session.model = Path(model)
-        self.open_scan(source)
+        self.session.open(source, preset)
         self.raise_()
         self.activateWindow()
 

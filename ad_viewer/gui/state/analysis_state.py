@@ -1,7 +1,7 @@
 """The model's answer for the open scan, under the user's choice of slices, fusion and age."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,14 @@ from ad_viewer.runtime.child import TaskFailure
 if TYPE_CHECKING:
     from ad_viewer.analysis.result import Result
     from ad_viewer.imaging.slicing.views import Level
+
+
+@dataclass(frozen=True)
+class Preset:
+    """What a scan was judged under elsewhere, as in a batch, so that it is judged alike here."""
+
+    choices: dict[str, Any] = field(default_factory=dict)  # fields of the result: age, fusion
+    selection: tuple["Level", ...] = ()
 
 
 class AnalysisState(QObject):
@@ -39,11 +47,14 @@ class AnalysisState(QObject):
     def scored(self) -> "Result | None":
         return self.result if self.result and self.result.status == "scored" else None
 
-    def analyse(self, model: Path, source: str | None, same_scan: bool = False) -> None:
+    def analyse(
+        self, model: Path, source: str | None, same_scan: bool = False, preset: Preset | None = None
+    ) -> None:
         """Drop all that is known of the last scan. Without a source, the worker only warms up."""
         self._choices = {k: v for k, v in self._choices.items() if same_scan and k == "age"}
         self._request = Open(model, source)
-        self.selection = ()
+        self.selection = preset.selection if preset else ()
+        self._choices |= preset.choices if preset else {}
         self.dismiss_notice()
         self.retry()
 

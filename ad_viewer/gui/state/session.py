@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from ad_viewer.analysis.sections import Space
-from ad_viewer.gui.state.analysis_state import AnalysisState
+from ad_viewer.gui.state.analysis_state import AnalysisState, Preset
 from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.state.layers import Layers
 from ad_viewer.gui.state.overlay_state import OverlayState
@@ -29,6 +29,7 @@ class Session(QObject):
         self.model = model
         self.source: str | None = None
         self.read_error = ""
+        self._preset: Preset | None = None
         self.view = ViewState(self)
         self.analysis = AnalysisState(self)
         self.overlay = OverlayState(self.analysis)
@@ -41,15 +42,17 @@ class Session(QObject):
     def reading(self) -> bool:
         return self._reader.busy
 
-    def open(self, source: str) -> None:
+    def open(self, source: str, preset: Preset | None = None) -> None:
         """The window and the worker each read the file, so neither waits for the other."""
         self._clear(source, "")
+        self._preset = preset
         self._reader.run(lambda: read_or_list(source), self._show_read, self._show_unreadable)
-        self.analysis.analyse(self.model, None if isdir(source) else source)  # noqa: PTH112
+        file = None if isdir(source) else source  # noqa: PTH112
+        self.analysis.analyse(self.model, file, preset=preset)
         self.changed.emit()
 
     def use_model(self, model: Path) -> None:
-        self.model = model
+        self.model, self._preset = model, None
         self.analysis.analyse(
             model, self.source if self.view.scan or self.reading else None, same_scan=True
         )
@@ -82,7 +85,7 @@ class Session(QObject):
             was_folder = isdir(self.source or "")  # noqa: PTH112
             self.source, scan = outcome
             if was_folder:
-                self.analysis.analyse(self.model, self.source)
+                self.analysis.analyse(self.model, self.source, preset=self._preset)
             self.view.show_scan(scan)
             self._follow_result()
         self.changed.emit()

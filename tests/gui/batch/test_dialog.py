@@ -102,7 +102,7 @@ def test_a_labelled_folder_from_start_to_export(qtbot, dialog, scans, tmp_path, 
         show_tab(qtbot, dialog, view)
         with qtbot.waitSignal(dialog.open_requested) as opened:
             double_click(qtbot, view, 0)
-        assert opened.args == [str(tmp_path / "s2.nii.gz"), str(BUNDLED_MODEL)]
+        assert opened.args[:2] == [str(tmp_path / "s2.nii.gz"), str(BUNDLED_MODEL)]
     assert Path(dialog.rows.record(0)["alignment"]).is_file()
     dialog.search.clear()
     qtbot.keyClicks(dialog.subset, "F")

@@ -259,6 +259,6 @@ def test_the_other_tools_open(window, tool):
 
 def test_a_batch_row_opens_with_the_batchs_model(qtbot, window, asked, tmp_path):
     click_tool(window, "batch")
-    shown_dialog(window, QDialog).open_requested.emit(str(SAMPLE_SCAN), str(tmp_path))
+    shown_dialog(window, QDialog).open_requested.emit(str(SAMPLE_SCAN), str(tmp_path), None)
     wait_for_scan(qtbot, window)
     assert (asked[-1].model, asked[-1].source) == (tmp_path, str(SAMPLE_SCAN))
