@@ -25,3 +25,4 @@ class Study:
     series_uid: str = field(default="", repr=False)
     series_number: int | None = None
     series_description: str = ""
+    contrast: bool = False  # whether the header records a contrast agent

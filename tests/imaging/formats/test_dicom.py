@@ -1,6 +1,7 @@
 import random
 import shutil
 import warnings
+from datetime import date
 
 import nibabel as nib
 import numpy as np
@@ -13,6 +14,8 @@ from ad_viewer.imaging.formats.dicom.series import list_series
 from ad_viewer.imaging.formats.discovery import find_scans
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import UnreadableScanError
+
+DUMMY_DATES = {"PatientBirthDate": "19500101", "StudyDate": "20000101"}
 
 
 def write_series(folder, depths, number=1, prefix="", **tags):
@@ -164,11 +167,47 @@ def test_without_geometry_the_sides_are_unknown(tmp_path):
         ({"PatientAge": "006M"}, 0.5),
         ({"PatientAge": "000Y"}, None),
         ({"PatientBirthDate": "19500601", "StudyDate": "20200101"}, 69),
+        ({"PatientAge": "999Y"}, None),
+        ({"PatientAge": "000Y", "PatientBirthDate": "19500101", "StudyDate": "20200101"}, 70),
+        ({"PatientBirthDate": "19000101", "StudyDate": "20050101"}, None),
+        ({"PatientAge": "105Y", "PatientBirthDate": "19000101", "StudyDate": "20050101"}, None),
+        ({**DUMMY_DATES, "PatientIdentityRemoved": "YES"}, None),
+        ({**DUMMY_DATES, "PatientIdentityRemoved": "YES", "PatientAge": "081Y"}, 81),
         ({"PatientBirthDate": "", "StudyDate": "20200101"}, None),
     ],
 )
 def test_age(tmp_path, tags, age):
     assert read_scan(write_series(tmp_path, [0], **tags)).patient.age == age
+
+
+def test_who_and_when(tmp_path):
+    tags = {"StudyInstanceUID": "2.25.1", "AccessionNumber": "A1", "SeriesDescription": "t1"}
+    scan = read_scan(write_series(tmp_path / "a", [0], 7, PatientSex="F", **tags, **DUMMY_DATES))
+    assert (scan.patient.sex, scan.patient.birth_date) == ("F", date(1950, 1, 1))
+    study = scan.study
+    assert (study.date, study.uid, study.accession) == (date(2000, 1, 1), "2.25.1", "A1")
+    assert (study.series_number, study.series_description) == (7, "t1")
+    assert study.series_uid == pydicom.dcmread(tmp_path / "a/000").SeriesInstanceUID
+    other = read_scan(write_series(tmp_path / "b", [0], PatientSex="O", StudyDate="19000101"))
+    assert (other.patient.sex, other.study.date) == ("", None)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["4.dcm", "5.dcm", "6.dcm", "7.dcm", "9.dcm"])
+def test_damaged_compressed_pixels_never_abort_the_process(scans, tmp_path, name):
+    data = pydicom.dcmread(scans / "dicom/transfer_syntaxes" / name)
+    whole, refused = data.PixelData, 0
+    for seed in range(20):
+        chance, pixels = random.Random(seed), bytearray(whole)
+        for _ in range(3):
+            pixels[chance.randrange(22, 110)] = chance.randrange(256)
+        data.PixelData, data.Rows = (bytes(pixels), data.Rows) if seed < 19 else (whole, 390 + 6)
+        data.save_as(tmp_path / name)
+        try:
+            read_scan(tmp_path)
+        except UnreadableScanError as error:
+            refused += "damaged" in str(error)
+    assert refused >= 10
 
 
 def test_a_header_above_the_limit_is_refused(tmp_path):

@@ -1,10 +1,8 @@
 """Reduce a DICOM file's header to its slices, be it classic, enhanced or a Siemens mosaic."""
 
 import math
-import re
 import warnings
 from dataclasses import dataclass, field
-from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,8 @@ import numpy as np
 import pydicom
 from pydicom.dataset import Dataset
 
-from ad_viewer.imaging.identity import Patient
+from ad_viewer.imaging.formats.dicom.demographics import patient_of, study_of
+from ad_viewer.imaging.identity import Patient, Study
 from ad_viewer.imaging.scan import Array, UnreadableScanError
 
 # pydicom's complaints about malformed values quote them, and some of them identify a patient.
@@ -20,7 +19,6 @@ pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
 
 MOSAIC_COUNT = (0x0019, 0x100A)
 MAX_FRAMES = 100_000
-YEARS_PER = {"Y": 1, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +41,7 @@ class Slice:
 @dataclass(frozen=True, eq=False)
 class Header:
     series: tuple[int, str]  # number and UID
-    description: str
+    study: Study
     patient: Patient
     slices: list[Slice] = field(repr=False)
 
@@ -57,28 +55,10 @@ def read_header(file: Path) -> Header | None:
         return None
     return Header(
         (abs(int(data.get("SeriesNumber") or 0)), str(data.get("SeriesInstanceUID", ""))),
-        str(data.get("SeriesDescription") or data.get("ProtocolName") or ""),
-        Patient(
-            str(data.get("PatientName") or "").replace("^", " ").strip(),
-            str(data.get("PatientID") or ""),
-            _age(data),
-            str(data.get("PatientSex") or ""),
-        ),
+        study := study_of(data),
+        patient_of(data, study),
         _slices(file, data),
     )
-
-
-def _age(data: Dataset) -> float | None:
-    if stated := re.fullmatch(r"(\d+)([YMWD]?)", str(data.get("PatientAge") or "").strip()):
-        return int(stated[1]) * YEARS_PER[stated[2] or "Y"] or None  # anonymisers write 000Y
-    try:
-        born, scanned = (
-            date.fromisoformat(data[key].value) for key in ("PatientBirthDate", "StudyDate")
-        )
-    except (KeyError, TypeError, ValueError):
-        return None
-    years = (scanned - born).days // 365.25
-    return years if 0 < years < 115 else None
 
 
 def _slices(file: Path, data: Dataset) -> list[Slice]:

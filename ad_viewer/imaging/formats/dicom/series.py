@@ -51,7 +51,7 @@ def read_dicom(path: Path, number: str | None = None) -> Scan:
     headers = list(chosen[0].headers.values())
     warnings = [f"{len(damaged)} DICOM file(s) in the folder cannot be read."] if damaged else []
     slices = [each for header in headers for each in header.slices]
-    return stack_slices(slices, headers[0].patient, warnings)
+    return stack_slices(slices, headers[0].patient, headers[0].study, warnings)
 
 
 @lru_cache(maxsize=1)  # a folder is listed, then read a series at a time
@@ -73,7 +73,9 @@ def _survey(folder: Path, files: tuple[Stamp, ...]) -> tuple[list[Series], dict[
         seen[number] += 1
         label = f"{number}.{seen[number]}" if seen[number] > 1 else str(number)
         source = f"{folder}#{label}" if len(groups) > 1 else str(folder)
-        found.append(Series(source, label, next(iter(headers.values())).description, headers))
+        found.append(
+            Series(source, label, next(iter(headers.values())).study.series_description, headers)
+        )
     return found, damaged
 
 

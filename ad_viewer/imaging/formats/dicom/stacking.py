@@ -1,7 +1,6 @@
 """Put a series' slices on a regular grid by their positions, and say what is missing from it."""
 
 import math
-import tempfile
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
@@ -9,16 +8,15 @@ from pathlib import Path
 
 import numpy as np
 import pydicom
-from pydicom.dataset import Dataset, FileMetaDataset
+from pydicom.pixels import as_pixel_options
 from pydicom.uid import (
     ImplicitVRLittleEndian,
-    MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
-    RLELossless,
 )
 
 from ad_viewer.imaging.formats.assembly import check_size, is_usable, oriented_scan, split_colour
+from ad_viewer.imaging.formats.dicom.decoding import decode
 from ad_viewer.imaging.formats.dicom.headers import Slice
-from ad_viewer.imaging.identity import Patient
+from ad_viewer.imaging.identity import Patient, Study
 from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -29,7 +27,7 @@ SCORABLE_MISSING_SHARE = 0.05
 BRIDGED_GAP_MM = 10  # wider gaps stay black, so that nobody reads invented anatomy
 
 
-def stack_slices(slices: list[Slice], patient: Patient, warnings: list[str]) -> Scan:
+def stack_slices(slices: list[Slice], patient: Patient, study: Study, warnings: list[str]) -> Scan:
     kept = _main_stack(slices)
     if len(kept) < len(slices):
         warnings.append(
@@ -83,6 +81,7 @@ def stack_slices(slices: list[Slice], patient: Patient, warnings: list[str]) -> 
         None if colour is None else colour[0].transpose(2, 1, 0, 3),
         sides_known=first.placed,
         patient=patient,
+        study=study,
         warnings=tuple(warnings),
         unscorable=unscorable,
     )
@@ -182,36 +181,10 @@ def _read_pixels(places: list[list[Slice]]) -> Array:
 
 
 def _decode(file: Path) -> Array:
-    """A file's stored values as (frame, row, column, sample)."""
-    try:
-        data = pydicom.dcmread(file, force=True)
-        syntax = data.file_meta.setdefault("TransferSyntaxUID", ImplicitVRLittleEndian).value
-        is_jpeg = syntax.is_compressed and syntax != RLELossless
-        pixels = _decompress(data) if is_jpeg else data.pixel_array
-        return pixels.reshape(-1, data.Rows, data.Columns, data.get("SamplesPerPixel") or 1)
-    except (AttributeError, EOFError, RuntimeError, ValueError) as error:
-        raise UnreadableScanError(
-            "The pixel data of a DICOM file is truncated, damaged or in an unsupported encoding."
-        ) from error
-
-
-def _decompress(data: Dataset) -> Array:
-    """SimpleITK decodes every JPEG, but also rescales and judges geometry: give it only pixels."""
-    import SimpleITK as sitk
-
-    bare = Dataset()
-    bare.file_meta = FileMetaDataset()
-    bare.file_meta.TransferSyntaxUID = data.file_meta.TransferSyntaxUID
-    bare.SOPClassUID = MultiFrameGrayscaleWordSecondaryCaptureImageStorage
-    bare.SOPInstanceUID = "1.2.3"
-    for keyword in (
-        *("Rows", "Columns", "NumberOfFrames", "SamplesPerPixel", "PlanarConfiguration"),
-        *("BitsAllocated", "BitsStored", "HighBit", "PixelRepresentation"),
-        *("PhotometricInterpretation", "PixelData"),
-    ):
-        if keyword in data:
-            bare.add(data[keyword])
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "pixels.dcm")
-        bare.save_as(path, enforce_file_format=True)
-        return sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))
+    data = pydicom.dcmread(file, force=True)
+    syntax = data.file_meta.get("TransferSyntaxUID", ImplicitVRLittleEndian)
+    return decode(
+        data.get("PixelData", b""),
+        syntax,
+        as_pixel_options(data, pixel_keyword="PixelData", pixel_vr="OW"),
+    )
