@@ -20,7 +20,7 @@ from ad_viewer.imaging.gate.verdict import Quality
 from ad_viewer.imaging.mni.template import stored_map
 from ad_viewer.imaging.prepare import Prepared
 from ad_viewer.imaging.resampling import Volume
-from ad_viewer.imaging.slicing.slices import Slices
+from ad_viewer.imaging.slicing.slices import VolumeSlices
 from ad_viewer.models.manifest import read_manifest
 from ad_viewer.runtime.files import BUNDLED_MODEL
 
@@ -39,7 +39,7 @@ class Pipeline:
         aligned = ants.registration(self.template, brain, "AffineFast")["warpedmovout"].numpy()
         volume = Volume(aligned / np.percentile(aligned, 99), stored_map("t1").affine)
         prepared = Prepared(np.eye(4), Quality("A", ()), True, partial(volume.on, outside=0))
-        slices = Slices(self.manifest.slicing, None, prepared)
+        slices = VolumeSlices(self.manifest.slicing, prepared)
         eager_with_captum(self.members, tiles_by_view(slices, slices.default_selection()))
 
 

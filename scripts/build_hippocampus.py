@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ad_viewer.analysis.analyzer import open_slices
 from ad_viewer.imaging.hippocampus import (
     LEVELS,
     REFERENCE_FILE,
@@ -21,15 +20,14 @@ from ad_viewer.imaging.hippocampus import (
     without_fluid,
 )
 from ad_viewer.imaging.measures import Anatomy
+from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.readers import read_scan
-from ad_viewer.imaging.slicing.views import Slicing, View
 
 
 def main(folder: Path) -> None:
-    slicing = Slicing(views=(View(name="any"),))
     with (folder / "labels.csv").open(newline="") as table:
         names = [row["scan"] for row in csv.DictReader(table) if float(row["age"]) >= 60]
-    found = [Anatomy(open_slices(slicing, read_scan(folder / name))).patches() for name in names]
+    found = [Anatomy.of(prepare(read_scan(folder / name))).patches() for name in names]
     # (level, each side of each person, SIDE, SIDE)
     images = np.concatenate([patches for patches in found if len(patches) == len(LEVELS)], axis=1)
     images = without_fluid(images)

@@ -11,28 +11,19 @@ import numpy as np
 
 from ad_viewer.analysis.result import Result, TileScore
 from ad_viewer.analysis.selection import parse_slices
-from ad_viewer.imaging import fingerprints
-from ad_viewer.imaging.gate.likeness import check_picture, thumbnail
+from ad_viewer.analysis.visit import Visit
+from ad_viewer.analysis.workup import Workup, work_up
+from ad_viewer.imaging.fingerprints import matching_pairs
 from ad_viewer.imaging.gate.verdict import Refusal
-from ad_viewer.imaging.measures import Anatomy
-from ad_viewer.imaging.prepare import Prepared, prepare
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
 from ad_viewer.imaging.slicing.slices import Slices
 from ad_viewer.imaging.slicing.tiles import cut_tiles
-from ad_viewer.imaging.slicing.views import Level, Slicing
+from ad_viewer.imaging.slicing.views import Level
 from ad_viewer.models.manifest import BundleError, read_fingerprints, verify_bundle
 
 if TYPE_CHECKING:
     from ad_viewer.models.ensemble import Ensemble
-
-
-def open_slices(slicing: Slicing, scan: Scan) -> Slices:
-    """The gate and the preparation, for training and analysis alike. Raises Refusal."""
-    if slicing.pictures:
-        check_picture(scan)
-        return Slices(slicing, scan, None)
-    return Slices(slicing, scan, prepare(scan))
 
 
 class Analyzer:
@@ -51,15 +42,16 @@ class Analyzer:
     def ensemble(self) -> "Ensemble":
         return self._loading.result()
 
-    def was_trained_on(self, scan: Scan, prepared: Prepared | None) -> bool:
-        if prepared:
-            own = fingerprints.fingerprint_scan(prepared)
-        else:
-            own = fingerprints.fingerprint_sketch(fingerprints.sketch_picture(scan.volume[:, :, 0]))
-        return any(len(rows) for rows, _ in fingerprints.matching_pairs(own, self._trained_on))
+    def was_trained_on(self, visit: Visit) -> bool:
+        if visit.fingerprint is None:
+            return False
+        return any(len(rows) for rows, _ in matching_pairs(visit.fingerprint, self._trained_on))
 
-    def open(self, name: str, scan: Scan) -> "Case":
-        return Case(self, name, scan)
+    def open(self, source: str, scan: Scan) -> "Case":
+        """Work the scan up, anatomy included, for this model."""
+        workup = work_up(source, scan)
+        workup.measure()
+        return Case(self, workup)
 
     def analyze(
         self,
@@ -102,28 +94,18 @@ def warm_analyzer(bundle: Path, identity: str) -> Analyzer:
 
 
 class Case:
-    """One scan, aligned once, whose slices each pass through the networks at most once."""
+    """One scan before one model. Each slice passes through the networks at most once."""
 
-    def __init__(self, analyzer: Analyzer, name: str, scan: Scan) -> None:
+    def __init__(self, analyzer: Analyzer, workup: Workup) -> None:
         self._analyzer = analyzer
-        self.scan = scan
+        self.workup = workup
         self.slices: Slices | None = None  # None when refused
-        manifest = analyzer.manifest
+        manifest, visit = analyzer.manifest, workup.visit
         self._known = self._bare = Result(
-            scan=name,
-            status="scored",
-            manifest=manifest,
-            scan_warnings=scan.warnings,
-            sides_known=scan.sides_known,
-            fusion=manifest.default_fusion,
-            age=scan.patient.age,
+            visit, "scored", manifest, fusion=manifest.default_fusion, age=visit.patient.age
         )
         try:
-            slices = open_slices(manifest.slicing, scan)
-            if manifest.likeness:
-                manifest.likeness.check(thumbnail(scan))
-            if prepared := slices.prepared:
-                self._bare = replace(self._bare, quality=prepared.quality, to_mni=prepared.to_mni)
+            slices = workup.slices(manifest.slicing, manifest.likeness)
             slices.check_coverage()
             self._known = replace(
                 self._bare,
@@ -131,24 +113,18 @@ class Case:
                 entropies=slices.entropies,
                 default_selection=slices.default_selection(),
                 partial=not slices.covered.keys() >= set(manifest.slicing.default_levels),
-                trained_on=analyzer.was_trained_on(scan, prepared),
-                measures=Anatomy(slices).measures(),
+                trained_on=analyzer.was_trained_on(visit),
             )
             self.slices = slices
         except Refusal as refusal:
             self._known = self.refused(refusal)
 
     def refused(self, refusal: Refusal) -> Result:
-        return replace(
-            self._bare,
-            status="refused",
-            reason=refusal.reason,
-            quality=refusal.quality or self._bare.quality,
-            to_mni=self._bare.to_mni if refusal.to_mni is None else refusal.to_mni,
-        )
+        return replace(self._bare, visit=self.workup.visit, status="refused", reason=refusal.reason)
 
     def result(self, levels: Iterable[Level] | None = None) -> Result:
         """The result on `levels`, of which the scan must cover one, or on the default ones."""
+        self._known = replace(self._known, visit=self.workup.visit)  # perhaps measured since
         if not self.slices:
             return self._known
         asked = self._known.default_selection if levels is None else tuple(levels)

@@ -31,7 +31,7 @@ class RegionHeat:
 
 
 def sides(result: Result) -> tuple[str, ...]:
-    return ("Left", "Right") if result.sides_known else ("Both sides",)
+    return ("Left", "Right") if result.visit.sides_known else ("Both sides",)
 
 
 def region_at(mni_point: Array, sides_known: bool) -> str:
@@ -45,7 +45,7 @@ def region_at(mni_point: Array, sides_known: bool) -> str:
 
 def region_heats(result: Result, heatmap: Heatmap) -> list[RegionHeat]:
     """The regions that the model saw, hottest first. A picture has none."""
-    if result.to_mni is None or result.manifest.slicing.pictures:
+    if result.to_mni is None:
         return []
     seen = np.flatnonzero(np.isfinite(heatmap.values))
     seen = seen[:: 1 + len(seen) // _MOST_POINTS]
@@ -53,7 +53,7 @@ def region_heats(result: Result, heatmap: Heatmap) -> list[RegionHeat]:
     voxels = np.stack(np.unravel_index(seen, heatmap.values.shape), axis=1)
     points = transform(result.to_mni @ heatmap.affine, voxels)
     names = sides(result)
-    groups = region_indices(points) * len(names) + ((points[:, 0] >= 0) & result.sides_known)
+    groups = region_indices(points) * len(names) + ((points[:, 0] >= 0) & result.visit.sides_known)
     overall = float(heat.mean()) or 1.0
     found: dict[int, RegionHeat] = {}
     shares = np.bincount(groups // len(names)) / len(seen)

@@ -1,7 +1,7 @@
 """What the window asks of its worker, and the answers. They are worked out in the worker's
 process, which never touches Qt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,32 +12,45 @@ from ad_viewer.runtime.child import TaskFailure
 if TYPE_CHECKING:
     from ad_viewer.analysis.analyzer import Case
     from ad_viewer.analysis.result import Result
+    from ad_viewer.analysis.workup import Workup
     from ad_viewer.imaging.slicing.views import Level
 
 _SPARE_STEP = 4  # levels: few enough that a real request never waits long
 
 
 @dataclass(frozen=True)
-class Open:
-    """Forget the last scan and analyse this one. Without a source, only load the model."""
+class _ForSlot:
+    """The worker holds one visit in each slot, and a request is about one of them."""
 
-    model: Path
-    source: str | None
+    slot: int = field(default=0, kw_only=True)
 
 
 @dataclass(frozen=True)
-class Compute:
+class Open(_ForSlot):
+    """Put this scan before this model. Without a source, empty the slot and only load the model.
+
+    `reading` counts the times that the window has read a scan. While it and the source stay the
+    same, so does the Visit. A file's size and time could not tell: two files can share both.
+    """
+
+    model: Path
+    source: str | None
+    reading: int
+
+
+@dataclass(frozen=True)
+class Compute(_ForSlot):
     levels: tuple["Level", ...]
 
 
 @dataclass(frozen=True)
-class Inspect:
+class Inspect(_ForSlot):
     member: str
     level: "Level"
 
 
 @dataclass(frozen=True)
-class Spare:
+class Spare(_ForSlot):
     """Compute a few of the levels that nobody has asked for, so that choosing them is instant."""
 
 
@@ -49,38 +62,52 @@ class FeatureMaps:
 
 Request = Open | Compute | Inspect | Spare
 
-_case: "Case | None" = None
+_workups: dict[int, tuple[int, "Workup"]] = {}  # by slot, each with its reading
+_cases: dict[int, "Case"] = {}  # by slot
 
 
 def answer(request: Request) -> "Result | FeatureMaps | TaskFailure | Spare | None":
     """`Spare` as the answer means that more such levels are left."""
     if isinstance(request, Open):
         return _open(request)
-    if _case is None:
+    if (case := _cases.get(request.slot)) is None:
         return None
     if isinstance(request, Compute):
-        return _case.result(request.levels)
+        return case.result(request.levels)
     if isinstance(request, Inspect):
-        return FeatureMaps(request, _case.feature_maps(request.member, request.level))
-    result = _case.result()
+        return FeatureMaps(request, case.feature_maps(request.member, request.level))
+    result = case.result()
     if step := result.missing(result.covered)[:_SPARE_STEP]:
-        result = _case.result(step)
+        result = case.result(step)
         if result.status != "scored":
             return None  # a level that nobody asked for must not cost the result on show
     return request if result.missing(result.covered) else result
 
 
 def _open(request: Open) -> "Result | TaskFailure | None":
-    from ad_viewer.analysis.analyzer import warm_analyzer
+    from ad_viewer.analysis.analyzer import Case, warm_analyzer
+    from ad_viewer.analysis.workup import work_up
     from ad_viewer.models.manifest import BundleError, read_manifest
 
-    global _case
-    _case = None
+    _cases.pop(request.slot, None)
+    workup = _held(request)
     try:
         analyzer = warm_analyzer(request.model, read_manifest(request.model).identity)
         if request.source is None:
             return None
-        _case = analyzer.open(request.source, read_scan(request.source))
-        return _case.result()
+        workup = workup or work_up(request.source, read_scan(request.source))
+        _workups[request.slot] = request.reading, workup
+        workup.measure()
+        _cases[request.slot] = case = Case(analyzer, workup)
+        return case.result()
     except (BundleError, UnreadableScanError) as error:
         return TaskFailure(str(error))
+
+
+def _held(request: Open) -> "Workup | None":
+    """The slot's scan if it is the one asked for. Another is let go, before the next is read."""
+    reading, workup = _workups.get(request.slot, (None, None))
+    if workup and (reading, workup.visit.source) == (request.reading, request.source):
+        return workup
+    _workups.pop(request.slot, None)
+    return None

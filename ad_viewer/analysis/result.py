@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ad_viewer.analysis.heatmap import Heatmap, build_heatmap
+from ad_viewer.analysis.visit import Visit
 from ad_viewer.imaging.gate.verdict import Quality
 from ad_viewer.imaging.scan import Array, Grid
 from ad_viewer.imaging.slicing.slices import by_entropy
@@ -40,30 +41,40 @@ def _pooled(evidence: Iterable[TileScore]) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """Probabilities, label and votes are empty or None unless `status` is "scored"."""
+    """What a bundle makes of a Visit.
 
-    scan: str
+    Probabilities, label and votes are empty or None unless `status` is "scored".
+    """
+
+    visit: Visit
     status: Status
     manifest: Manifest
-    reason: str | None = None
-    scan_warnings: tuple[str, ...] = ()
-    quality: Quality | None = None
-    to_mni: Array | None = None
-    sides_known: bool = True
+    reason: str | None = None  # the visit's refusal, or this model's own
     grid: Grid | None = None  # the bundle's grid, placed in the scan's world
     entropies: dict[Level, float] = field(default_factory=dict)  # of every selectable level
     default_selection: tuple[Level, ...] = ()
     partial: bool = False  # the scan lacks some of the default levels
     selection: tuple[Level, ...] = ()
     evidence: tuple[TileScore, ...] = ()  # all that is computed, selected or not
-    measures: dict[str, float] = field(default_factory=dict)
     trained_on: bool = False  # the image matches one of the model's training images
     fusion: str = ""
-    age: float | None = None
+    age: float | None = None  # the one that was given, or else the header's
 
     @classmethod
     def failed(cls, scan: str, reason: str, manifest: Manifest) -> "Result":
-        return cls(scan, "failed", manifest, reason)
+        return cls(Visit(scan), "failed", manifest, reason)
+
+    @property
+    def scan(self) -> str:
+        return self.visit.source
+
+    @property
+    def quality(self) -> Quality | None:
+        return self.visit.quality
+
+    @property
+    def to_mni(self) -> Array | None:
+        return self.visit.to_mni
 
     @property
     def covered(self) -> tuple[Level, ...]:
@@ -100,7 +111,7 @@ class Result:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        found = list(self.scan_warnings)
+        found = list(self.visit.warnings)
         if self.status != "scored":
             return tuple(found)
         checks = self.quality.checks if self.quality else ()
@@ -165,7 +176,8 @@ class Result:
 
     @cached_property
     def standings(self) -> tuple[Standing, ...]:
-        return standings(self.measures, self.manifest.norms, self.age, self.sides_known)
+        anatomy = (self.visit.anatomy or {}) if self.status == "scored" else {}
+        return standings(anatomy, self.manifest.norms, self.age, self.visit.sides_known)
 
     def heatmap(self, class_name: str | None = None, member: str | None = None) -> Heatmap:
         """Evidence for a class (the label by default), by one member or under learned weights."""

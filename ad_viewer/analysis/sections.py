@@ -26,7 +26,6 @@ HEAT_COLOURS = np.stack(
 ).astype(np.uint8)
 
 _OVERLAY_SAMPLES = 256  # along a side, at most: overlays are smooth, whatever the scan's detail
-_LETTERS = (("L", "R"), ("P", "A"), ("I", "S"))
 
 
 def plane_axes(plane: Plane) -> tuple[int, int, int]:
@@ -37,7 +36,7 @@ def plane_axes(plane: Plane) -> tuple[int, int, int]:
 
 
 def transformed(affine: Array, points: Array) -> Array:
-    """As `imaging.volume.transform`, whose module would bring SciPy into the window's launch."""
+    """As `resampling.transform`, whose module would bring SciPy into the window's launch."""
     return points @ affine[:3, :3].T + affine[:3, 3]
 
 
@@ -56,7 +55,7 @@ class Space:
     @classmethod
     def aligned(cls, scan: Scan, result: "Result") -> "Space | None":
         """Along the model's grid, in which its levels lie flat; None without an alignment."""
-        if result.to_mni is None or scan.picture or result.manifest.slicing.pictures:
+        if result.to_mni is None:
             return None
         grid = result.manifest.slicing.grid
         return cls(scan, Grid(grid.shape, np.linalg.inv(result.to_mni) @ grid.affine), grid)
@@ -143,39 +142,11 @@ class Space:
         return Grid((columns, rows, 1), self.grid.affine @ to_voxel)
 
 
-def is_mirrored(scan: Scan, plane: Plane, radiological: bool = True) -> bool:
-    """Whether a section's first axis runs from right to left on the page."""
-    return not scan.picture and (radiological or plane == "sagittal")
-
-
-def edge_letters(scan: Scan, plane: Plane, radiological: bool = True) -> tuple[str, str, str, str]:
-    """What lies to the left, right, top and bottom of the page; "?" where nobody can tell."""
-    if scan.picture:
-        return "?", "?", "?", "?"
-    across, up, _ = plane_axes(plane)
-    left, right = ("?", "?") if across == 0 and not scan.sides_known else _LETTERS[across]
-    if is_mirrored(scan, plane, radiological):
-        left, right = right, left
-    bottom, top = _LETTERS[up]
-    return left, right, top, bottom
-
-
 def auto_window(scan: Scan, frame: int = 0) -> tuple[float, float]:
     """The intensities to draw as black and white."""
     if scan.colour is not None:
         return 0.0, 255.0
-    volume = scan.voxels[..., frame]
-    if scan.picture:
-        low, high = float(volume.min()), float(volume.max())
-    else:
-        sample = volume[tuple(slice(None, None, max(1, n // 48)) for n in volume.shape)]
-        # Tissue in the middle of the head sets white: fat would leave the brain dim.
-        middle = sample[tuple(slice(n // 4, n - n // 4) for n in sample.shape)]
-        low, top = float(np.percentile(sample, 1)), float(sample.max())
-        tissue = np.append(middle[middle > sample.mean()], top)
-        high = min(top, low + 1.35 * (float(np.percentile(tissue, 88)) - low))
-        if high <= low:
-            low, high = float(volume.min()), float(volume.max())
+    low, high = scan.shown_range(frame)
     return low, high if high > low else low + max(1.0, abs(low))
 
 

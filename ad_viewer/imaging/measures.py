@@ -12,8 +12,9 @@ import numpy as np
 
 from ad_viewer.imaging import hippocampus
 from ad_viewer.imaging.hippocampus import BODY_LEVELS, LEVELS, PIXEL_AREA
+from ad_viewer.imaging.prepare import Prepared
 from ad_viewer.imaging.scan import Array
-from ad_viewer.imaging.slicing.slices import COVERED_SHARE, Slices, brain_mask
+from ad_viewer.imaging.slicing.slices import COVERED_SHARE, brain_mask, level_pixels
 from ad_viewer.imaging.slicing.tiles import Patch
 from ad_viewer.imaging.slicing.tissue import tissue_levels, white_level
 from ad_viewer.imaging.slicing.views import ATLAS_GRID, Level
@@ -45,17 +46,24 @@ MEASURES = (
 
 
 class Anatomy:
-    """One scan's measures. There are none for a picture, or without all ten levels."""
+    """One scan's measures. There are none without all ten levels."""
 
-    def __init__(self, slices: Slices) -> None:
-        self.planes: dict[Level, Array] = {}  # with white matter at 1
-        for level in LEVELS if slices.prepared else ():
-            plane, mask = slices.raw(level, ATLAS_GRID), brain_mask(ATLAS_GRID, level, 3)
+    def __init__(self, planes: dict[Level, Array]) -> None:
+        """`planes` have white matter at 1."""
+        self.planes = planes if planes.keys() >= set(BODY_LEVELS) else {}
+
+    @classmethod
+    def of(cls, prepared: Prepared) -> "Anatomy":
+        planes = {}
+        for level in LEVELS:
+            plane, mask = (
+                level_pixels(prepared, ATLAS_GRID, level),
+                brain_mask(ATLAS_GRID, level, 3),
+            )
             if np.isfinite(plane[mask]).mean() >= COVERED_SHARE:
                 plane = np.nan_to_num(plane)
-                self.planes[level] = plane / white_level(plane[mask])
-        if not self.planes.keys() >= set(BODY_LEVELS):
-            self.planes = {}
+                planes[level] = plane / white_level(plane[mask])
+        return cls(planes)
 
     def patches(self) -> Array:
         return np.array([hippocampus.patches(p, LEVELS.index(x)) for x, p in self.planes.items()])

@@ -67,7 +67,7 @@ def test_each_members_heatmap_is_captums_on_the_whole_network(exact, sample_scan
 
 def test_the_fast_path_stays_near_single_precision(exact, raw_heads):
     for name, case in raw_heads.items():
-        assert gap(case.result(), exact.open(name, case.scan).result()) < 0.01
+        assert gap(case.result(), exact.open(name, case.workup.scan).result()) < 0.01
 
 
 def test_a_raw_head_is_prepared_and_scored_like_the_persons_own_slices(analyzer, raw_heads, oasis):
@@ -107,7 +107,9 @@ def test_storage_and_scale_do_not_matter(analyzer, raw_heads, scans, tmp_path, a
 
 
 def test_two_millimetre_voxels_do_not_hide_atrophy(analyzer, raw_heads):
-    coarse = {name: analyzer.open(name, reduced(case.scan, 2)) for name, case in raw_heads.items()}
+    coarse = {
+        name: analyzer.open(name, reduced(case.workup.scan, 2)) for name, case in raw_heads.items()
+    }
     assert np.mean([gap(coarse[name].result(), raw_heads[name].result()) for name in coarse]) < 0.05
 
 

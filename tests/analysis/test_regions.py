@@ -12,7 +12,7 @@ LEFT_HIPPOCAMPUS = np.array([-28, -22, -15])
 
 @pytest.fixture
 def result(sample_result):
-    return replace(sample_result, to_mni=np.eye(4))
+    return replace(sample_result, visit=replace(sample_result.visit, to_mni=np.eye(4)))
 
 
 def slab(heat):
@@ -40,7 +40,8 @@ def test_heat_is_relative_to_the_area_seen_and_unseen_is_not_cold(result):
 
 
 def test_no_side_is_named_where_sides_are_unknown(result):
-    regions = region_heats(replace(result, sides_known=False), slab(lambda p: p[..., 0] < 0))
+    result = replace(result, visit=replace(result.visit, sides_known=False))
+    regions = region_heats(result, slab(lambda p: p[..., 0] < 0))
     assert {side for region in regions for side in region.heat} == {"Both sides"}
     assert region_at(LEFT_HIPPOCAMPUS, sides_known=True) == "Left hippocampus"
     assert region_at(LEFT_HIPPOCAMPUS, sides_known=False) == "Hippocampus"

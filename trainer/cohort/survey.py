@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ad_viewer.analysis.sections import Space, auto_window, is_mirrored, to_grey
+from ad_viewer.analysis.sections import Space, auto_window, to_grey
 from ad_viewer.imaging.formats.discovery import find_scans
 from ad_viewer.imaging.formats.sources import PICTURE_SUFFIXES
 from ad_viewer.imaging.readers import read_scan
-from ad_viewer.imaging.scan import Array, Plane, UnreadableScanError
+from ad_viewer.imaging.scan import Array, UnreadableScanError
 from trainer.cohort.classes import check_class_sizes
 from trainer.cohort.labelling import Cohort, CohortOptions, cohort_of
 from trainer.cohort.problems import Problem, counted, examples
@@ -115,14 +115,9 @@ def _search(data: Path, outdated: threading.Event) -> list[str]:
 def _thumbnail(source: str) -> Image.Image:
     scan = read_scan(source)
     space, window = Space.acquired(scan), auto_window(scan)
-    plane: Plane = "axial" if scan.picture else "coronal"
-    index = 0
-    if not scan.picture:  # among the fullest slices, since the very middle of a slab may be empty
-        fullness = (scan.volume[::4, :, ::4] > np.mean(window) / 2).sum(axis=(0, 2))
-        fullest = np.flatnonzero(fullness >= 0.9 * fullness.max())
-        index = int(fullest[len(fullest) // 2])
+    plane, index = scan.preview_slice()
     grey = to_grey(space.section(plane, index), window).swapaxes(0, 1)[::-1]
     size = np.array(space.size(plane))
     width, height = np.maximum(size * 2 * THUMBNAIL_SIDE / size.max(), 1).astype(int).tolist()
-    shown = grey[:, ::-1] if is_mirrored(scan, plane) else grey
+    shown = grey[:, ::-1] if scan.is_mirrored(plane) else grey
     return Image.fromarray(np.ascontiguousarray(shown)).resize((width, height)).convert("L")

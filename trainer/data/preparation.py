@@ -7,15 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from ad_viewer import __version__
-from ad_viewer.analysis.analyzer import open_slices
-from ad_viewer.imaging.fingerprints import fingerprint_scan, fingerprint_sketch, sketch_picture
+from ad_viewer.analysis.workup import Workup, work_up
 from ad_viewer.imaging.formats.sources import split_source, stamps
-from ad_viewer.imaging.gate.likeness import thumbnail
 from ad_viewer.imaging.gate.verdict import Refusal
-from ad_viewer.imaging.measures import Anatomy
 from ad_viewer.imaging.readers import read_scan
-from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
-from ad_viewer.imaging.slicing.slices import Slices
+from ad_viewer.imaging.scan import Array, UnreadableScanError
 from ad_viewer.imaging.slicing.tiles import cut_tiles
 from ad_viewer.imaging.slicing.views import Slicing, View
 from ad_viewer.runtime.files import atomic_path, write_text
@@ -75,8 +71,7 @@ def prepare_sample(request: TileRequest) -> Sample:
     if record.exists():
         return Sample(**json.loads(record.read_bytes()))
     try:
-        scan = read_scan(request.source)
-        sample = _cut(request, key, scan, open_slices(request.slicing, scan))
+        sample = _cut(request, key, work_up(request.source, read_scan(request.source)))
     except UnreadableScanError as error:
         return Sample(key, str(error))  # not cached: the cause may pass
     except Refusal as refusal:
@@ -85,19 +80,9 @@ def prepare_sample(request: TileRequest) -> Sample:
     return sample
 
 
-def identifying_arrays(scan: Scan, slices: Slices) -> dict[str, Array]:
-    if slices.prepared:
-        return {"fingerprint": fingerprint_scan(slices.prepared)}
-    sketch = sketch_picture(scan.volume[:, :, 0])
-    return {
-        "fingerprint": fingerprint_sketch(sketch),
-        "sketch": sketch,
-        "thumbnail": thumbnail(scan),
-    }
-
-
-def _cut(request: TileRequest, key: str, scan: Scan, slices: Slices) -> Sample:
-    counts, guides, anatomy = {}, {}, Anatomy(slices)
+def _cut(request: TileRequest, key: str, workup: Workup) -> Sample:
+    slices = workup.slices(request.slicing)
+    counts, guides, anatomy = {}, {}, workup.anatomy
     for view in request.slicing.views:
         if not slices.covered.keys() >= set(request.slicing.levels_of(view)):
             continue
@@ -109,5 +94,6 @@ def _cut(request: TileRequest, key: str, scan: Scan, slices: Slices) -> Sample:
         scores = [np.mean([anatomy.atrophy(p) for p in tile.patches]) for tile, _ in tiles]
         guides[f"guide_{view.name}"] = np.array(scores)
     with atomic_path(request.cache / f"{key}.npz") as scratch:
-        np.savez(scratch, allow_pickle=False, **identifying_arrays(scan, slices), **guides)
-    return Sample(key, None, counts, anatomy.measures(), scan.sides_known, scan.patient.age)
+        np.savez(scratch, allow_pickle=False, **workup.identifiers, **guides)
+    visit = workup.measure()
+    return Sample(key, None, counts, visit.anatomy or {}, visit.sides_known, visit.patient.age)

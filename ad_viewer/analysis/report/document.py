@@ -2,6 +2,7 @@
 
 import warnings
 from datetime import date
+from itertools import cycle
 from pathlib import Path
 
 from ad_viewer import __version__
@@ -53,13 +54,7 @@ def _write_header(page: Page, result: Result, scan: Scan, show_patient: bool) ->
     page.write("AD Viewer report", 15, bold=True)
     patient = scan.patient
     name = wording.scan_name(result.scan, None if show_patient else patient)
-    shape = scan.voxels.shape
-    facts = [f"Scan: {name}"]
-    if scan.picture:
-        facts.append(f"{shape[0]} x {shape[1]} pixels")
-    else:
-        spacing = " x ".join(f"{mm:.3g}" for mm in scan.grid.spacing)
-        facts.append(f"{shape[0]} x {shape[1]} x {shape[2]} voxels of {spacing} mm")
+    facts = [f"Scan: {name}", scan.size_text]
     facts.append("Age not given" if result.age is None else f"Age {int(result.age)}")
     page.write("  |  ".join([*facts, f"Report made {date.today():%Y-%m-%d}"]), colour=GREY)
     if show_patient and (patient.name or patient.id):
@@ -170,7 +165,7 @@ def _write_regions(page: Page, result: Result, heatmap: Heatmap) -> None:
             [region_headings(result), *rows],
             MARGIN,
             width,
-            12.5 if result.sides_known else 17,
+            12.5 if result.visit.sides_known else 17,
         )
         page.write(REGIONS_NOTE, 7, GREY, width=width)
 
@@ -190,9 +185,9 @@ def _write_anatomy(page: Page, result: Result) -> None:
     if not measures:
         return
     page.heading("Anatomical measures for age")
-    top = page.y
-    for x, (title, standings) in zip((MARGIN, _RIGHT), measures.items(), strict=False):
-        page.y = top
+    top = bottom = page.y
+    for x, (title, standings) in zip(cycle((MARGIN, _RIGHT)), measures.items()):
+        page.y = top = bottom if x == MARGIN else top
         page.write(f"{title} ({standings[0].unit})", x=x, width=_HALF)
         if standings[0].curves:
             page.y += 4
@@ -204,6 +199,8 @@ def _write_anatomy(page: Page, result: Result) -> None:
             page.y += 27
         for standing in standings:
             page.write(wording.standing_text(standing), 7.5, x=x, width=_HALF)
+        bottom = max(bottom, page.y)
+    page.y = bottom
     first = result.standings[0]
     page.write(
         f"{wording.reference_text(first)} {wording.BANDS_NOTE * bool(first.curves)}", 7, GREY

@@ -15,9 +15,7 @@ from ad_viewer.analysis.sections import (
     HEAT_THRESHOLD,
     Space,
     auto_window,
-    edge_letters,
     heat_colours,
-    is_mirrored,
     outlines,
     to_grey,
 )
@@ -43,15 +41,15 @@ def draw_slice(axes: Axes, space: Space, plane: Plane, index: int, heatmap: Heat
             axes.plot(*(line * size).T, color=SEEN_OUTLINE, linewidth=0.4)
     across, up = np.array(size) / 2
     half = max(across, up) * 1.1
-    sign = -1 if is_mirrored(space.scan, plane) else 1
+    sign = -1 if space.scan.is_mirrored(plane) else 1
     axes.set(xlim=(across - sign * half, across + sign * half), ylim=(up - half, up + half))
     axes.set(facecolor="black", xticks=[], yticks=[])
-    for (x, y), letter in zip(_LETTER_PLACES, edge_letters(space.scan, plane), strict=True):
+    for (x, y), letter in zip(_LETTER_PLACES, space.scan.edge_letters(plane), strict=True):
         axes.text(
             x, y, letter, color="white", size=7, ha="center", va="center", transform=axes.transAxes
         )
-    if not space.scan.picture:
-        axes.set_xlabel(f"{plane.capitalize()}, {space.position(plane, index)}", size=7, color=GREY)
+    if title := space.scan.plane_title(plane):
+        axes.set_xlabel(f"{title}, {space.position(plane, index)}", size=7, color=GREY)
 
 
 def draw_colour_bar(axes: Axes) -> None:

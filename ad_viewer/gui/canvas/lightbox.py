@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.analysis.sections import Space, edge_letters
+from ad_viewer.analysis.sections import Space
 from ad_viewer.gui.canvas.slice_view import draw_text
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
@@ -103,7 +103,7 @@ class Tiles(QWidget):
             draw_text(painter, footer, _Align.AlignRight, state, theme.TEXT)
         box.adjust(6, 0, -6, 0)
         colour = theme.MUTED if space.scan.sides_known else theme.WARNING
-        letters = edge_letters(space.scan, view.plane, view.radiological)
+        letters = space.scan.edge_letters(view.plane, view.radiological)
         for edge, letter in zip((_Align.AlignLeft, _Align.AlignRight), letters[:2], strict=True):
             draw_text(painter, box, edge | _Align.AlignVCenter, letter, colour)
 

@@ -13,7 +13,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from ad_viewer.analysis.sections import Space, edge_letters, plane_axes
+from ad_viewer.analysis.sections import Space, plane_axes
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
 from ad_viewer.imaging.scan import Array, Plane
@@ -61,7 +61,7 @@ class SliceView(QWidget):
     def letters(self) -> tuple[str, ...]:
         """Left, right, top and bottom."""
         scan = self._view.scan
-        return edge_letters(scan, self.plane, self._view.radiological) if scan else ()
+        return scan.edge_letters(self.plane, self._view.radiological) if scan else ()
 
     @property
     def ruler_text(self) -> str:
@@ -70,7 +70,7 @@ class SliceView(QWidget):
             return ""
         # In the scan's own world, so an aligned view still measures the real head.
         start, end = space.to_world(np.array(self._ruler))
-        return f"{np.linalg.norm(end - start):.1f} {'px' if space.scan.picture else 'mm'}"
+        return f"{np.linalg.norm(end - start):.1f} {space.scan.unit}"
 
     def placement(self, space: Space) -> QTransform:
         """Section coordinates -> pixels of this widget."""
@@ -207,14 +207,14 @@ class SliceView(QWidget):
 
     def _paint_labels(self, painter: QPainter, space: Space, index: int) -> None:
         box, scan = QRectF(self.rect()).adjusted(6, 3, -6, -3), space.scan
-        trusted = scan.sides_known and not scan.picture
+        trusted = scan.sides_known
         for edge, letter in zip(_EDGES, self.letters, strict=True):
             draw_text(painter, box, edge, letter, theme.TEXT if trusted else theme.WARNING)
-        if scan.picture:
+        if not (title := scan.plane_title(self.plane)):
             return
         top, bottom = _Align.AlignTop, _Align.AlignBottom
         colour = theme.ACCENT if self._view.plane == self.plane else theme.MUTED
-        draw_text(painter, box, top | _Align.AlignLeft, self.plane.capitalize(), colour)
+        draw_text(painter, box, top | _Align.AlignLeft, title, colour)
         position = space.position(self.plane, index)
         draw_text(painter, box, top | _Align.AlignRight, position, theme.MUTED)
         if not trusted:

@@ -3,7 +3,7 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from ad_viewer.analysis.palette import THIS_SCAN
 from ad_viewer.analysis.report import wording
@@ -64,10 +64,8 @@ class AnatomyTab(Panel):
         self.reference = plain_label()
         self._bands = plain_label(role="small")
         self._grid = QGridLayout()
-        self._titles = [plain_label(role="heading") for _ in range(2)]
+        self._titles: list[QLabel] = []
         self.charts: dict[tuple[int, int], PercentileChart] = {}  # by measure and side
-        for row, title in enumerate(self._titles):
-            self._grid.addWidget(title, 2 * row, 0, 1, 2)
         column = QVBoxLayout(self)
         column.addWidget(self.reference)
         column.addLayout(self._grid, 10)
@@ -87,6 +85,9 @@ class AnatomyTab(Panel):
             self._bands, f"Across: age. {wording.BANDS_NOTE}" if first and first.curves else ""
         )
         used = set()
+        for row in range(len(self._titles), len(measures)):
+            self._titles.append(plain_label(role="heading"))
+            self._grid.addWidget(self._titles[row], 2 * row, 0, 1, 2)
         for row, label in enumerate(self._titles):
             label.setVisible(row < len(measures))
         for row, (title, standings) in enumerate(measures.items()):

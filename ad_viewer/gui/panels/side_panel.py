@@ -124,7 +124,7 @@ class SidePanel(QWidget):
         set_role(self.status, "error" if analysis.error else "muted")
         self.retry.setVisible(bool(analysis.error))
         if result:
-            sliced = result.status == "scored" and not result.manifest.slicing.pictures
+            sliced = result.status == "scored" and result.to_mni is not None
             for place, usable in enumerate((True, sliced, sliced, sliced, quality is not None)):
                 if not usable and self.tabs.currentIndex() == place:
                     self.tabs.setCurrentIndex(0)

@@ -41,10 +41,7 @@ class StatusBar(QStatusBar):
     def _facts(self, space: Space) -> list[str]:
         view, result, scan = self._session.view, self._session.analysis.result, space.scan
         voxel = space.nearest_voxel(view.cursor)
-        if scan.picture:
-            facts = [f"Pixel {voxel[0]}, {space.grid.shape[1] - 1 - voxel[1]}"]
-        else:
-            facts = [f"Scanner {_millimetres(view.cursor)}"]
+        facts = [scan.point_text(view.cursor)]
         if abs(space.to_voxel(view.cursor) - voxel).max() > 0.51:
             facts.append("Outside the scan")
         elif scan.colour is not None:

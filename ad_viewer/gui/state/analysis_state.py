@@ -42,6 +42,7 @@ class AnalysisState(QObject):
         self.selection: tuple[Level, ...] = ()  # ahead of the result's while the worker computes
         self._choices: dict[str, Any] = {}  # fields of the result that the user has set
         self._request: Open | None = None
+        self._reading = 0
 
     @property
     def scored(self) -> "Result | None":
@@ -50,9 +51,13 @@ class AnalysisState(QObject):
     def analyse(
         self, model: Path, source: str | None, same_scan: bool = False, preset: Preset | None = None
     ) -> None:
-        """Drop all that is known of the last scan. Without a source, the worker only warms up."""
+        """Drop the last result. Without a source, the worker only warms up.
+
+        For the `same_scan` the worker keeps its Visit, and the typed age stays.
+        """
         self._choices = {k: v for k, v in self._choices.items() if same_scan and k == "age"}
-        self._request = Open(model, source)
+        self._reading += not same_scan
+        self._request = Open(model, source, self._reading)
         self.selection = preset.selection if preset else ()
         self._choices |= preset.choices if preset else {}
         self.dismiss_notice()
@@ -61,7 +66,7 @@ class AnalysisState(QObject):
     def retry(self) -> None:
         if self._request:
             self.error, self.busy = "", self._request.source is not None
-            self.result = None  # the file or the model may have changed since
+            self.result = None  # the model may have changed since
             self.worker.send(self._request)
             self.changed.emit()
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 
 from ad_viewer.analysis.palette import SEEN_OUTLINE
-from ad_viewer.analysis.sections import Space, heat_colours, is_mirrored, outlines, to_grey
+from ad_viewer.analysis.sections import Space, heat_colours, outlines, to_grey
 from ad_viewer.gui.state.overlay_state import OverlayState
 from ad_viewer.gui.state.view_state import ViewState
 from ad_viewer.imaging.scan import Array, Grid, Plane
@@ -59,7 +59,7 @@ class Layers:
         """Section coordinates -> the middle of `box`, as large as true proportions allow."""
         width, height = space.size(plane)
         scale = max(min(box.width() / width, box.height() / height), 1e-6)
-        across = -scale if is_mirrored(space.scan, plane, self._view.radiological) else scale
+        across = -scale if space.scan.is_mirrored(plane, self._view.radiological) else scale
         placed = QTransform().translate(box.center().x(), box.center().y())
         return placed.scale(across * width, -scale * height).translate(-0.5, -0.5)
 

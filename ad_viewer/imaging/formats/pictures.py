@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from ad_viewer.imaging.formats.assembly import check_size, oriented_scan, split_colour
-from ad_viewer.imaging.scan import Scan, UnreadableScanError
+from ad_viewer.imaging.formats.assembly import check_size, split_colour
+from ad_viewer.imaging.scan import Grid, Picture, UnreadableScanError
 
 MAX_PIXELS = 64_000_000
 
 
-def read_picture(path: Path) -> Scan:
+def read_picture(path: Path) -> Picture:
     try:
         opened = Image.open(path)
     except UnidentifiedImageError as error:
@@ -31,10 +31,10 @@ def read_picture(path: Path) -> Scan:
         black = Image.new("RGBA", image.size, "black")  # transparent areas are background
         flat = Image.alpha_composite(black, image.convert("RGBA")).convert("RGB")
         grey, colour = split_colour(np.array(flat))
-    return oriented_scan(
-        grey[::-1].T[:, :, None, None],
-        np.eye(4),
-        None if colour is None else colour[::-1].transpose(1, 0, 2)[:, :, None],
-        sides_known=False,
-        picture=True,
+    height, width = grey.shape
+    return Picture(
+        voxels=grey[::-1].T[:, :, None, None],
+        affine=np.eye(4),
+        stored=Grid((width, height, 1), np.eye(4)),
+        colour=None if colour is None else colour[::-1].transpose(1, 0, 2)[:, :, None],
     )

@@ -14,8 +14,6 @@ def screen_format(scan: Scan) -> None:
     """Refuse all but one grey 3D volume of thin slices."""
     if scan.unscorable:
         raise Refusal(scan.unscorable)
-    if scan.picture:
-        raise Refusal("This is a picture. The model needs a 3D T1-weighted MRI of the brain.")
     if scan.colour is not None:
         raise Refusal("This is a colour image, not a T1-weighted MRI.")
     if scan.frames > 1:

@@ -12,8 +12,6 @@ LEAST_SIDE = 32
 
 
 def check_picture(scan: Scan) -> None:
-    if not scan.picture:
-        raise Refusal("This model was trained on 2D pictures, and cannot judge a volume.")
     if scan.colour is not None:
         raise Refusal("This is a colour picture, not an MRI slice.")
     if min(scan.grid.shape[:2]) < LEAST_SIDE:

@@ -1,5 +1,6 @@
 """A prepared scan, level by level: which levels it covers, and their normalised pixels."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
@@ -53,20 +54,39 @@ def by_entropy(levels: Iterable[Level], entropies: dict[Level, float], count: in
     return sorted(ranked[:count])
 
 
-class Slices:
-    """The slices of one scan on a bundle's grid. Each is sampled once."""
+def level_pixels(prepared: Prepared, grid: Grid, level: Level, step: int = 1) -> Array:
+    """A level along the grid's two other axes, NaN where there is no data."""
+    return prepared.sample(level_grid(grid, level, step)).squeeze(level.axis)
 
-    def __init__(self, slicing: Slicing, scan: Scan, prepared: Prepared | None) -> None:
-        """`prepared` is None for a picture, whose grid is its own."""
+
+class Slices(ABC):
+    """The slices of one scan as a bundle's views see them."""
+
+    def __init__(self, slicing: Slicing, grid: Grid, world_grid: Grid) -> None:
         self.slicing = slicing
-        self.prepared = prepared
-        self._sampled: dict[object, Array] = {}
-        if prepared:
-            self.grid = slicing.grid
-            self.world_grid = Grid(slicing.shape, np.linalg.inv(prepared.to_mni) @ self.grid.affine)
-        else:
-            self.grid = self.world_grid = scan.grid
-            self._picture = scan.volume
+        self.grid = grid  # the one that levels count in
+        self.world_grid = world_grid  # the same voxels -> the scan's world
+
+    @property
+    @abstractmethod
+    def covered(self) -> dict[Level, float]:
+        """The entropy of each level that the scan covers."""
+
+    @abstractmethod
+    def mask(self, view: View, level: Level) -> Array:
+        """What the networks may see of a level."""
+
+    @abstractmethod
+    def normalised(self, view: View, level: Level) -> Array:
+        """With white matter at 1. Each slice is scaled alone, so other levels cannot sway it."""
+
+    @abstractmethod
+    def stretched(self, normalised: Array) -> Array:
+        """With what a network sees as black at 0."""
+
+    @abstractmethod
+    def framed(self, width: int, height: int) -> tuple[int, int]:
+        """The rectangle that fills a tile, for a whole slice of this size."""
 
     @cached_property
     def entropies(self) -> dict[Level, float]:
@@ -76,25 +96,6 @@ class Slices:
             mosaic = view.layout == "mosaic"
             shown.update(self.chosen(view) if mosaic else self.slicing.levels_of(view))
         return {level: value for level, value in self.covered.items() if level in shown}
-
-    @cached_property
-    def covered(self) -> dict[Level, float]:
-        """The entropy of each level that the scan covers."""
-        if not self.prepared:
-            return dict.fromkeys(self.slicing.levels, 0.0)
-        found: dict[Level, float] = {}
-        for view in self.slicing.views:
-            for level in set(self.slicing.levels_of(view)) - found.keys():
-                mask = self.mask(view, level)
-                if mask.sum() < LEAST_MASK:
-                    continue
-                mask = mask[::SURVEY_STEP, ::SURVEY_STEP]
-                grid = level_grid(self.grid, level, SURVEY_STEP)
-                plane = self.prepared.sample(grid).squeeze(level.axis)
-                if np.isfinite(plane[mask]).mean() >= COVERED_SHARE:
-                    plane = np.nan_to_num(plane) * mask
-                    found[level] = entropy(plane / white_level(plane[mask]))
-        return dict(sorted(found.items()))
 
     def chosen(self, view: View) -> list[Level]:
         """The levels a view shows of this scan when the user picks none."""
@@ -114,26 +115,72 @@ class Slices:
         views = self.slicing.default_views
         return tuple(sorted({level for view in views for level in self.chosen(view)}))
 
-    def mask(self, view: View, level: Level) -> Array:
-        if self.prepared:
-            return brain_mask(self.grid, level, view.mask_margin)
-        return np.ones(self.grid.shape[:2], bool)
 
-    def raw(self, level: Level, grid: Grid) -> Array:
-        """A level's pixels along the grid's two other axes, NaN where there is no data."""
-        if not self.prepared:
-            return self._picture[:, :, 0].astype(np.float32)
-        key = level, grid.shape, grid.affine.tobytes()
-        if key not in self._sampled:
-            self._sampled[key] = self.prepared.sample(level_grid(grid, level)).squeeze(level.axis)
-        return self._sampled[key]
+class VolumeSlices(Slices):
+    """An aligned volume on the bundle's grid. Each level is sampled once."""
+
+    def __init__(self, slicing: Slicing, prepared: Prepared) -> None:
+        in_world = np.linalg.inv(prepared.to_mni) @ slicing.grid.affine
+        super().__init__(slicing, slicing.grid, Grid(slicing.shape, in_world))
+        self._prepared = prepared
+        self._sampled: dict[Level, Array] = {}
+
+    @cached_property
+    def covered(self) -> dict[Level, float]:
+        found: dict[Level, float] = {}
+        for view in self.slicing.views:
+            for level in set(self.slicing.levels_of(view)) - found.keys():
+                mask = self.mask(view, level)
+                if mask.sum() < LEAST_MASK:
+                    continue
+                mask = mask[::SURVEY_STEP, ::SURVEY_STEP]
+                plane = level_pixels(self._prepared, self.grid, level, SURVEY_STEP)
+                if np.isfinite(plane[mask]).mean() >= COVERED_SHARE:
+                    plane = np.nan_to_num(plane) * mask
+                    found[level] = entropy(plane / white_level(plane[mask]))
+        return dict(sorted(found.items()))
+
+    def mask(self, view: View, level: Level) -> Array:
+        return brain_mask(self.grid, level, view.mask_margin)
 
     def normalised(self, view: View, level: Level) -> Array:
-        """With white matter at 1. Each slice is scaled alone, so other levels cannot sway it."""
-        plane = np.nan_to_num(self.raw(level, self.grid))
-        if view.smoothing:
-            plane = ndimage.gaussian_filter(plane, view.smoothing)
-        if self.prepared:
-            return plane / white_level(plane[self.mask(view, level)])
+        if level not in self._sampled:
+            self._sampled[level] = np.nan_to_num(level_pixels(self._prepared, self.grid, level))
+        plane = _smoothed(self._sampled[level], view)
+        return plane / white_level(plane[self.mask(view, level)])
+
+    def stretched(self, normalised: Array) -> Array:
+        return (normalised - FLUID_LEVEL) / (1 - FLUID_LEVEL)
+
+    def framed(self, width: int, height: int) -> tuple[int, int]:
+        return max(width, height), max(width, height)  # true proportions
+
+
+class PictureSlices(Slices):
+    """A picture is its own grid and its only level, and is seen whole."""
+
+    def __init__(self, slicing: Slicing, picture: Scan) -> None:
+        super().__init__(slicing, picture.grid, picture.grid)
+        self._pixels = picture.volume[:, :, 0]
+
+    @property
+    def covered(self) -> dict[Level, float]:
+        return dict.fromkeys(self.slicing.levels, 0.0)
+
+    def mask(self, view: View, level: Level) -> Array:
+        return np.ones(self._pixels.shape, bool)
+
+    def normalised(self, view: View, level: Level) -> Array:
+        plane = _smoothed(self._pixels.astype(np.float32), view)
         darkest, brightest = np.percentile(plane, (0, 99.5))
         return (plane - darkest) / max(brightest - darkest, 1e-6)
+
+    def stretched(self, normalised: Array) -> Array:
+        return normalised
+
+    def framed(self, width: int, height: int) -> tuple[int, int]:
+        return width, height
+
+
+def _smoothed(plane: Array, view: View) -> Array:
+    return ndimage.gaussian_filter(plane, view.smoothing) if view.smoothing else plane

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from ad_viewer.imaging.scan import Array
-from ad_viewer.imaging.slicing.slices import FLUID_LEVEL, Slices
+from ad_viewer.imaging.slicing.slices import Slices
 from ad_viewer.imaging.slicing.tissue import tissue_map
 from ad_viewer.imaging.slicing.views import MOSAIC_SIDE, Level, View
 
@@ -95,16 +95,16 @@ def _frame(slices: Slices, view: View, level: Level) -> list[tuple[Array, Patch]
     image, mask = slices.normalised(view, level), slices.mask(view, level)
     if view.channel != "intensity":
         image = tissue_map(image, mask, view.channel)
-    elif slices.prepared:
-        image = (image - FLUID_LEVEL) / (1 - FLUID_LEVEL)
+    else:
+        image = slices.stretched(image)
     image = image.clip(0, 1) * mask
     if view.crops:
         return [(image, Patch(level, c.centre, (c.side,) * 2, c.mirror, mask)) for c in view.crops]
     box = _contour_box(image) if view.contour else [slice(0, side) for side in image.shape]
     u, v = ((part.start + part.stop - 1) / 2 for part in box)
     width, height = (part.stop - part.start for part in box)
-    if slices.prepared and not view.contour:
-        width = height = max(width, height)  # true proportions
+    if not view.contour:
+        width, height = slices.framed(width, height)
     return [(image, Patch(level, (u, v), (width, height), False, mask))]
 
 

@@ -11,6 +11,7 @@ from ad_viewer.analysis.analyzer import Analyzer
 from ad_viewer.analysis.report import wording, write_report
 from ad_viewer.analysis.report.wording import standing_text
 from ad_viewer.analysis.result import Result
+from ad_viewer.analysis.visit import Visit
 from ad_viewer.imaging.identity import Patient
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.runtime.files import BUNDLED_MODEL
@@ -48,7 +49,7 @@ def test_one_page_holds_the_result_its_limits_and_the_model(report, sample_resul
 
 def test_the_patient_is_named_only_on_request(report, sample_result, sample_scan, tmp_path):
     scan = replace(sample_scan, patient=Patient("TEST^PATIENT", "TESTID-4711"))
-    result = Result("/discs/TEST_PATIENT_4711#3", "refused", sample_result.manifest, "Why.")
+    result = Result(Visit("/discs/TEST_PATIENT_4711#3"), "refused", sample_result.manifest, "Why.")
     text = report(result, scan) + str(PdfReader(tmp_path / "报告 é.pdf").metadata)
     assert "PATIENT" not in text
     assert "4711" not in text
@@ -59,7 +60,9 @@ def test_the_patient_is_named_only_on_request(report, sample_result, sample_scan
     "name", ["headers/single_slice_t1.nii.gz", "refuse/photo_rgb.jpg", "refuse/fmri_4d.nii.gz"]
 )
 def test_a_refused_scan_gets_its_reason_and_no_probability(report, sample_result, scans, name):
-    result = Result(r"$\frac$ 扫描.nii", "refused", sample_result.manifest, "It costs $1 or $2.")
+    result = Result(
+        Visit(r"$\frac$ 扫描.nii"), "refused", sample_result.manifest, "It costs $1 or $2."
+    )
     text = report(result, read_scan(scans / name))
     assert "Not scored. It costs $1 or $2." in text
     assert r"$\frac$" in text
@@ -79,7 +82,8 @@ def test_unknown_sides_are_never_named(report, sample_scan, tmp_path):
 
 def test_many_warnings_stay_on_the_page(sample_result, sample_scan, tmp_path):
     warnings = tuple(f"Warning {number}." for number in range(25))
-    result = replace(sample_result, scan_warnings=warnings).select(sample_result.selection[:1])
+    visit = replace(sample_result.visit, warnings=warnings)
+    result = replace(sample_result, visit=visit).select(sample_result.selection[:1])
     write_report(result, sample_scan, tmp_path / "full.pdf")
     heights = []
     PdfReader(tmp_path / "full.pdf").pages[0].extract_text(

@@ -61,7 +61,8 @@ SAGITTAL = {"name": "s", "plane": "sagittal", "span": (-28, -28), "pixels": 64}
 def test_other_classes_planes_and_layouts(qtbot, scored, asked, tmp_path, classes, view):
     model = untrained_bundle(tmp_path, classes, {"views": [view]})
     scored.training.model_chosen.emit(str(model))
-    assert asked[-1] == Open(model, str(SAMPLE_SCAN))
+    before = [request for request in asked if isinstance(request, Open)][-2]
+    assert asked[-1] == Open(model, str(SAMPLE_SCAN), before.reading)  # the same Visit
     assert scored.session.overlay.heatmap is None
     result = Analyzer(model).analyze(SAMPLE_SCAN)
     answer(scored, result)

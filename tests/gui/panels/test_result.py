@@ -14,6 +14,7 @@ from ad_viewer.analysis.heatmap import Heatmap
 from ad_viewer.analysis.report.wording import headline
 from ad_viewer.analysis.requests import Compute
 from ad_viewer.analysis.result import Result
+from ad_viewer.analysis.visit import Visit
 from ad_viewer.imaging.identity import Patient
 from ad_viewer.runtime.files import SAMPLE_SCAN
 from tests.analysis.pdf import pdf_text
@@ -282,7 +283,7 @@ def test_the_age_comes_from_dicom(qtbot, window, sample_result, monkeypatch, sam
 
 def test_a_refused_scan_shows_its_reason_and_no_numbers(qtbot, window, sample_result):
     open_scan(qtbot, window, SAMPLE_SCAN)
-    answer(window, Result("x", "refused", sample_result.manifest, "It is <b>not</b> a T1."))
+    answer(window, Result(Visit("x"), "refused", sample_result.manifest, "It is <b>not</b> a T1."))
     tab = open_tab(window, "Result")
     assert tab.reason.text() == "It is <b>not</b> a T1."
     assert tab.reason.textFormat() == Qt.PlainText

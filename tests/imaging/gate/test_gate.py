@@ -38,7 +38,7 @@ REASONS = {
     "refuse/fmri_4d.nii.gz": "series of 6 volumes",
     "refuse/labels_aparc_aseg.mgz": "label map",
     "refuse/phantom_t1.nii.gz": "too thick",
-    "refuse/photo_rgb.jpg": "picture",
+    "refuse/photo_rgb.jpg": "colour",
     "refuse/rgb24_ct_perfusion.nii.gz": "colour",
     "refuse/t2_head.nii.gz": "T2",
     "dicom/prisma_classic_t1_sag_ref.nii.gz": "too thick",

@@ -4,14 +4,13 @@ import pytest
 from skimage.measure import shannon_entropy
 from skimage.transform import resize
 
-from ad_viewer.analysis.analyzer import open_slices
 from ad_viewer.imaging.gate.verdict import Refusal
 from ad_viewer.imaging.hippocampus import BODY_LEVELS, PIXEL_AREA
 from ad_viewer.imaging.measures import Anatomy
 from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import Volume
-from ad_viewer.imaging.slicing.slices import FLUID_LEVEL, Slices, entropy, level_grid
+from ad_viewer.imaging.slicing.slices import FLUID_LEVEL, VolumeSlices, entropy, level_grid
 from ad_viewer.imaging.slicing.tiles import cut_tiles
 from ad_viewer.imaging.slicing.views import ATLAS_GRID, Crop, Slicing, View
 from tests.imaging.simulate import with_lesion
@@ -19,7 +18,7 @@ from tests.imaging.simulate import with_lesion
 
 def cut(scan_and_prepared, margin=0, **fields):
     view = View(name="view", **fields)
-    slices = Slices(Slicing(views=(view,)), *scan_and_prepared)
+    slices = VolumeSlices(Slicing(views=(view,)), scan_and_prepared[1])
     return slices, view, cut_tiles(slices, view, slices.default_selection(), margin)
 
 
@@ -99,7 +98,7 @@ def test_tissue_maps_agree_with_freesurfers_labels(labelled, tissue, own, other)
 
 def test_a_slab_is_refused_on_levels_that_it_only_crosses(oasis):
     slicing = Slicing(views=(View(name="axial", plane="axial", span=(-3, 29)),))
-    slices = open_slices(slicing, read_scan(oasis / "OAS1_0004_MR1.nii.gz"))
+    slices = VolumeSlices(slicing, prepare(read_scan(oasis / "OAS1_0004_MR1.nii.gz")))
     with pytest.raises(Refusal, match="only 0 of the model's 32"):
         slices.check_coverage()
 
@@ -108,8 +107,7 @@ def test_fluid_on_the_patients_left_raises_the_left_measures(colin):
     scan, prepared = colin
     damaged = with_lesion(scan, prepared.to_mni, 5, 0.15, (-32, -25, -12))
     damaged = with_lesion(damaged, prepared.to_mni, 8, 0.15, (-22, -25, 28))
-    slicing = Slicing(views=(View(name="view"),))
-    before, after = (Anatomy(open_slices(slicing, one)).measures() for one in (scan, damaged))
+    before, after = (Anatomy.of(one).measures() for one in (prepared, prepare(damaged)))
     for name in ("medial_temporal", "ventricle"):
         assert after[f"{name}_left"] > 1.5 * before[f"{name}_left"]
         assert after[f"{name}_right"] == pytest.approx(before[f"{name}_right"], rel=0.25)
@@ -117,7 +115,7 @@ def test_fluid_on_the_patients_left_raises_the_left_measures(colin):
 
 def test_ventricle_areas_agree_with_freesurfers_labels(labelled):
     head, share = labelled
-    found = Anatomy(cut(head)[0]).measures()
+    found = Anatomy.of(head[1]).measures()
     for side, label in (("left", 4), ("right", 43)):
         inside = share(label)
         area = np.mean([inside.on(level_grid(ATLAS_GRID, x), 0).sum() for x in BODY_LEVELS])
