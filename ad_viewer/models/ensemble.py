@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from captum.attr import LayerGradCam
 from safetensors.torch import load
-from torch import Tensor, nn
+from torch import Tensor
 
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.backbones import BackboneError, Features
@@ -55,12 +54,13 @@ def explain(head: Head, maps: Tensor) -> tuple[Tensor, Tensor]:
     """
     with torch.no_grad():
         standard = head.standardise(maps)
-        logits = head.score(head.pool(standard))
-    tap = nn.Identity()  # stands for the standardising layer, which need run only once
-    method = LayerGradCam(lambda values: head.score(head.pool(tap(values))), tap)
-    standard.requires_grad_()
-    cams = [method.attribute(standard, k, relu_attributions=True) for k in range(logits.shape[1])]
-    return logits, torch.cat(cams, dim=1).detach() * maps.shape[2] * maps.shape[3]
+    cams = []
+    with torch.enable_grad():
+        logits = head.score(head.pool(standard.requires_grad_()))
+        for total in logits.sum(dim=0):  # tiles do not mix, so one pass serves them all
+            (gradient,) = torch.autograd.grad(total, standard, retain_graph=True)
+            cams.append(torch.einsum("tc,tcij->tij", gradient.sum(dim=(2, 3)), standard.detach()))
+    return logits.detach(), torch.stack(cams, dim=1).relu_()
 
 
 class Ensemble:
