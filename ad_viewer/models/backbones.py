@@ -1,4 +1,9 @@
-"""timm networks as plain rows of blocks, so that any of them can be cut short or part frozen."""
+"""timm networks as plain rows of blocks, so that any of them can be cut short or part frozen.
+
+timm's own `features_only` gives the same maps for most cut networks, but cannot hold what bundles
+do: it drops the last convolution of a whole MobileNet or EfficientNet, taps Xception inside a
+block, and cuts NASNet, which bundles keep whole. Nor is it a row whose top share can be tuned.
+"""
 
 import math
 from collections.abc import Iterator

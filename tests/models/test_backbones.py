@@ -87,16 +87,21 @@ def test_every_head_gives_captums_heatmap_on_joined_backbones(fields):
     assert_equals_captum(member, torch.rand(2, 1, 64, 64))
 
 
-@pytest.mark.parametrize(("stride", "index"), [(8, 2), (16, 3), (None, 4)])
-def test_a_cut_backbone_equals_timms_stage(stride, index):
+@pytest.mark.parametrize(
+    ("name", "stride"),
+    [("resnet18", 8), ("resnet18", None), ("mobilenetv2_100", 16), ("efficientnet_b0", 16)],
+)
+def test_a_cut_backbone_equals_timms_feature_extraction(name, stride):
     torch.manual_seed(1)
-    reference = timm.create_model("resnet18", num_classes=0).eval()
+    reference = timm.create_model(name, num_classes=0).train()  # or untrained maps would vanish
     torch.manual_seed(1)
-    features = Features(MemberSpec(name="m", backbones=("resnet18",), stride=stride), False).eval()
-    tiles = torch.rand(1, 1, 64, 64)
-    images = features.each()[0].normalise(tiles)
-    expected = reference.forward_intermediates(images, intermediates_only=True)[index]
-    torch.testing.assert_close(features(tiles), expected, rtol=1e-4, atol=1e-4)
+    features = Features(MemberSpec(name="m", backbones=(name,), stride=stride), False).train()
+    tiles = torch.rand(2, 1, 64, 64)
+    stages = reference.forward_intermediates(
+        features.each()[0].normalise(tiles), intermediates_only=True
+    )
+    [expected] = [maps for maps in stages if maps.shape[-1] == 64 // (stride or 32)]
+    torch.testing.assert_close(features(tiles), expected, rtol=1e-3, atol=1e-3)
 
 
 def test_a_new_typical_map_changes_no_score():

@@ -1,10 +1,8 @@
-"""Statistics on weighted cases, in NumPy alone.
+"""Statistics on weighted cases.
 
 `weights` is (draw, case): how often each bootstrap draw holds each case. Every function gives
 one result a draw, and NaN where a draw leaves it undefined.
 """
-
-from math import comb
 
 import numpy as np
 
@@ -90,8 +88,9 @@ def auc(positive: Array, scores: Array, weights: Array) -> Array:
 
 def roc_points(positive: Array, scores: Array) -> tuple[Array, Array]:
     """False and true positive rates. Both kinds of case must be present."""
-    positives, negatives = _by_score(positive, scores, np.ones((1, len(scores))))
-    false, true = (np.append(0, side.cumsum() / side.sum()) for side in (negatives, positives))
+    from sklearn.metrics import roc_curve  # slow to import, and the window loads this module
+
+    false, true, _ = roc_curve(positive, scores, drop_intermediate=False)
     return false, true
 
 
@@ -123,9 +122,10 @@ def calibration_slope(positive: Array, probability: Array, weights: Array) -> Ar
 
 def mcnemar(first_right: Array, second_right: Array) -> float:
     """The exact two-sided p-value that two classifiers err equally often on the same cases."""
+    from scipy.stats import binomtest
+
     wins, losses = (
         int((first_right & ~second_right).sum()),
         int((second_right & ~first_right).sum()),
     )
-    tail = sum(comb(wins + losses, count) for count in range(min(wins, losses) + 1))
-    return min(1.0, 2 * tail / 2 ** (wins + losses))
+    return float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
