@@ -29,7 +29,7 @@ from trainer.evaluate.report import write_evaluation
 from trainer.evaluate.scoring import score_cohort
 from trainer.fit.outcomes import Outcomes, gather
 from trainer.fit.plan import Extraction, Fit, Plan, tile_margin
-from trainer.jobs.run_folder import CACHE, WORK, RunFolder, digest
+from trainer.jobs.run_folder import CACHE, WORK, RunFolder, digest, settings_dump
 from trainer.jobs.stages import Stages
 from trainer.recipes.cost import stage_shares
 from trainer.recipes.loading import Recipe, recipe_toml
@@ -56,7 +56,7 @@ class TrainingRun:
         cohort = find_cohort(self._data, self._labels, recipe.data, recipe.folds, [self._out])
         self._folder.start(
             {
-                "recipe": digest(recipe.model_dump(mode="json")),
+                "recipe": digest(settings_dump(recipe)),
                 "scans or labels": cohort_identity(cohort),
                 "starting model": self._base_manifest.identity if self._base_manifest else "",
             }

@@ -15,6 +15,7 @@ from ad_viewer.imaging.gate.likeness import Likeness
 from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.slicing.views import Settings, Slicing
 from ad_viewer.models.fusion import REQUIRED_RULES, Fusion
+from ad_viewer.models.later_fields import unused_later_fields
 from ad_viewer.models.norms import Norms
 
 FORMAT = 1
@@ -103,7 +104,8 @@ class Manifest(Settings):
 
     @cached_property
     def identity(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+        dump = self.model_dump_json(exclude=unused_later_fields(self))
+        return hashlib.sha256(dump.encode()).hexdigest()[:12]
 
     @property
     def class_titles(self) -> dict[str, str]:

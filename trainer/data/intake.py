@@ -1,7 +1,6 @@
 """The first half of any run: find the cohort, prepare it, and list all that is wrong with it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from ad_viewer.imaging.slicing.views import Slicing
@@ -13,8 +12,16 @@ from trainer.jobs.stages import Stages
 
 def cohort_identity(cohort: Cohort) -> str:
     """Changes with any scan's file, label, subject or age; not with the order of rows."""
-    facts = [
-        asdict(entry) | {"source": source_stamp(entry.source), "row": None}
+    facts = [  # spelled out, so that a stored run's digest outlives new fields of Entry
+        {
+            "source": source_stamp(entry.source),
+            "name": entry.name,
+            "label": entry.label,
+            "subject": entry.subject,
+            "age": entry.age,
+            "sex": entry.sex,
+            "row": None,
+        }
         for entry in cohort.entries
     ]
     return digest(sorted(facts, key=str))

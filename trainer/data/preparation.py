@@ -15,7 +15,7 @@ from ad_viewer.imaging.scan import Array, UnreadableScanError
 from ad_viewer.imaging.slicing.tiles import cut_tiles
 from ad_viewer.imaging.slicing.views import Slicing, View
 from ad_viewer.runtime.files import atomic_path, write_text
-from trainer.jobs.run_folder import digest
+from trainer.jobs.run_folder import digest, settings_dump
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def source_stamp(source: str) -> str:
 
 
 def prepare_sample(request: TileRequest) -> Sample:
-    settings = [request.slicing.model_dump(mode="json"), request.margin, __version__]
+    settings = [settings_dump(request.slicing), request.margin, __version__]
     key = digest([source_stamp(request.source), *settings])
     record = request.cache / f"{key}.json"
     if record.exists():

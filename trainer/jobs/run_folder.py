@@ -6,9 +6,12 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel
 
+from ad_viewer.models.later_fields import unused_later_fields
 from ad_viewer.runtime.files import write_text
 from trainer.events import EVENTS, Event, EventLog
 from trainer.jobs.stages import RunError
@@ -22,6 +25,11 @@ _LOCK = ".lock"
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def settings_dump(settings: BaseModel) -> dict[str, Any]:
+    """What of a recipe, or a part of one, enters a digest."""
+    return settings.model_dump(mode="json", exclude=unused_later_fields(settings))
 
 
 class RunFolder:

@@ -1,0 +1,1 @@
+"""What users of 0.1.0 have stored or written must go on working."""
