@@ -20,6 +20,7 @@ import nibabel as nib
 import psutil
 
 from ad_viewer.analysis.batch.engine import Batch
+from ad_viewer.analysis.batch.job import Started
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.models.manifest import read_manifest
@@ -66,13 +67,13 @@ def table_stalls(record: dict[str, Any]) -> dict[str, int]:
     from PySide6.QtCore import Qt
 
     from ad_viewer.gui.batch import BatchDialog
-    from ad_viewer.gui.batch.runner import RECORDS_AT_ONCE, Plan
+    from ad_viewer.gui.batch.runner import RECORDS_AT_ONCE
     from ad_viewer.gui.shell.app import make_app
 
     app, dialog = make_app(), BatchDialog(BUNDLED_MODEL)
     dialog.show()
     names = [f"sub-{number:05}/anat/T1w.nii.gz" for number in range(ROWS)]
-    dialog.begin(Plan(Batch(names, BUNDLED_MODEL, read_manifest(BUNDLED_MODEL)), []))
+    dialog.begin(Started(Batch(names, BUNDLED_MODEL, read_manifest(BUNDLED_MODEL)), []))
     app.processEvents()
     chance = random.Random(0).random
     records = [

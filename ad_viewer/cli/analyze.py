@@ -5,101 +5,80 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import fields
 
-from ad_viewer.analysis.analyzer import warm_analyzer
-from ad_viewer.analysis.batch.engine import (
-    DEFAULT_OUT,
-    RESULTS,
-    TIMEOUT_SECONDS,
-    Batch,
-    Pace,
-    run_batch,
-    tally,
-)
+from ad_viewer.analysis.batch.engine import Control, Pace, tally
+from ad_viewer.analysis.batch.job import Finished, Order, carry_out, plan
 from ad_viewer.analysis.batch.journal import OutputError
+from ad_viewer.analysis.batch.options import ScanOptions
+from ad_viewer.analysis.batch.outputs import ON_REQUEST
 from ad_viewer.analysis.batch.table import result_notes
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report.wording import percent
-from ad_viewer.analysis.selection import parse_slices
-from ad_viewer.imaging.formats.discovery import find_scans
-from ad_viewer.models.manifest import BundleError, Manifest, read_manifest, verify_bundle
+from ad_viewer.models.manifest import BundleError, Manifest
 from ad_viewer.runtime.pool import PoolError
 
 
 def analyze(arguments: Namespace) -> int:
+    order = _order(arguments)
     try:
-        batch = _plan(arguments)
-        cohort = None
-        if arguments.labels:
-            from trainer.evaluate import batch_labels  # only a label table needs the trainer
-
-            cohort = batch_labels.read_labels(batch, arguments.labels, arguments.set)
-            batch = batch_labels.with_labels(batch, cohort)
-            for note in batch_labels.remarks(cohort):
-                _say(note)
+        started = plan(order)
     except (BundleError, ValueError) as error:
         _say(f"ad-viewer: error: {error}")
         return 2
+    _say(*started.remarks)
+    batch, counts, pace = started.batch, Counter[str](), Pace()
     try:
-        records = _run(batch, arguments.json)
+        with closing(carry_out(order, batch, Control())) as news:
+            for item in news:
+                if isinstance(item, Finished):
+                    if not arguments.json and counts["scored"]:
+                        print("", *result_notes(batch.manifest), sep="\n")
+                    _sum_up(item, tally(counts))
+                else:
+                    counts[item["status"]] += 1
+                    text = json.dumps(item) if arguments.json else _describe(item, batch.manifest)
+                    print(text, flush=True)
+                    _show_progress(item, counts.total(), len(batch.sources), pace)
     except (OutputError, PoolError) as error:
         _say(f"ad-viewer: error: {error}")
         return 1
-    counts = Counter(record["status"] for record in records)
-    if not arguments.json and counts["scored"]:
-        print("", *result_notes(batch.manifest), sep="\n")
-    if cohort:
-        _say(batch_labels.evaluate_batch(batch, cohort, records).summary)
-    summary = tally(counts)
-    _say(f"{summary}. The table is {batch.out / RESULTS}" if batch.out else f"{summary}.")
-    return int(counts["scored"] < len(records))
+    return int(counts["scored"] < counts.total())
 
 
-def _plan(arguments: Namespace) -> Batch:
-    """Raises ValueError or BundleError for a wrong call, before any scan is touched."""
-    manifest = read_manifest(arguments.model)
-    manifest.check_fusion(arguments.fusion)
-    if arguments.slices is not None:
-        parse_slices(arguments.slices).trained_levels(manifest.slicing)
-    sources = find_scans(arguments.paths)
-    if not sources:
-        raise ValueError(f"No scans were found in {', '.join(arguments.paths)}.")
-    wanted = {"heatmap": arguments.heatmaps, "report": arguments.report}
-    outputs = frozenset(kind for kind, asked in wanted.items() if asked)
-    batch = Batch(
-        sources,
+def _order(arguments: Namespace) -> Order:
+    labels = None
+    if arguments.labels:
+        from trainer.evaluate.batch_labels import LabelTable  # only a table needs the trainer
+
+        labels = LabelTable(arguments.labels, arguments.set)
+    return Order(
+        arguments.paths,
         arguments.model,
-        manifest,
-        out=arguments.out or (DEFAULT_OUT if outputs else None),
-        outputs=outputs,
-        slices=arguments.slices,
-        fusion=arguments.fusion,
-        age=arguments.age,
-        jobs=arguments.jobs or 1,
-        scheduler=arguments.scheduler,
-        timeout=arguments.timeout or TIMEOUT_SECONDS,
+        arguments.out,
+        frozenset(kind for kind, output in ON_REQUEST.items() if getattr(arguments, output.flag)),
+        ScanOptions(**{each.name: getattr(arguments, each.name) for each in fields(ScanOptions)}),
+        labels,
+        arguments.jobs or 1,
+        arguments.scheduler,
+        arguments.timeout,
+        here_if_alone=True,
     )
-    if len(sources) == 1 and not (arguments.timeout or arguments.scheduler):
-        # With no other scan for a worker to shield, it runs here, and torch starts loading now.
-        warm_analyzer(batch.model.absolute(), manifest.identity)
-        return replace(batch, timeout=None)
-    verify_bundle(batch.model)
-    return batch
 
 
-def _run(batch: Batch, as_json: bool) -> list[Record]:
-    records, pace, total = [], Pace(), len(batch.sources)
-    with closing(run_batch(batch)) as results:
-        for record in results:
-            records.append(record)
-            print(json.dumps(record) if as_json else _describe(record, batch.manifest), flush=True)
-            if record["reused"]:
-                _say(f"[{len(records)}/{total}] skipped: done before")
-            elif total > 1:
-                pace.tick()
-                _say(f"[{len(records)}/{total}] {pace.time_left(total - len(records))}".strip())
-    return records
+def _show_progress(record: Record, done: int, total: int, pace: Pace) -> None:
+    if record["reused"]:
+        _say(f"[{done}/{total}] skipped: done before")
+    elif total > 1:
+        pace.tick()
+        _say(f"[{done}/{total}] {pace.time_left(total - done)}".strip())
+
+
+def _sum_up(finished: Finished, counts: str) -> None:
+    if finished.evaluation:
+        _say(finished.evaluation.summary)
+    _say(*finished.remarks)
+    _say(f"{counts}. The table is {finished.table}" if finished.table else f"{counts}.")
 
 
 def _describe(record: Record, manifest: Manifest) -> str:
@@ -112,11 +91,10 @@ def _describe(record: Record, manifest: Manifest) -> str:
         chances = (f"{titles[key]} {percent(p)}" for key, p in record["probabilities"].items())
         lines = [f"{name}: {lead} {titles[record['label']]}", ", ".join(chances)]
     lines += [f"Warning: {warning}" for warning in record["warnings"]]
-    lines += [
-        f"{kind.title()}: {record[kind]}" for kind in ("heatmap", "report") if record.get(kind)
-    ]
+    lines += [f"{kind.title()}: {record[kind]}" for kind in ON_REQUEST if record.get(kind)]
     return "\n    ".join(lines)
 
 
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+def _say(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr, flush=True)

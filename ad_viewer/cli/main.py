@@ -2,21 +2,27 @@
 
 import argparse
 import io
-import math
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 
 from ad_viewer import __version__
+from ad_viewer.analysis.batch.options import ScanOptions, positive
+from ad_viewer.analysis.batch.outputs import ON_REQUEST
 from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
 
-USAGE = """\
+_SCAN_OPTIONS = {each.name: each.metadata for each in fields(ScanOptions)}
+_OUTPUT_FLAGS = {output.flag: output.title for output in ON_REQUEST.values()}
+
+USAGE = f"""\
 ad-viewer [SCAN] [--model BUNDLE] [--sample]
-       ad-viewer --analyze PATH... [--model BUNDLE] [--json] [--out DIR] [--heatmaps] [--report]
-                 [--slices SPEC] [--fusion NAME] [--age YEARS] [--labels TABLE]
-                 [--jobs N] [--scheduler ADDRESS]
+       ad-viewer --analyze PATH... [--model BUNDLE] [--json] [--out DIR]
+                 {" ".join(f"[--{flag}]" for flag in _OUTPUT_FLAGS)}
+                 {" ".join(f"[--{name} {x['metavar']}]" for name, x in _SCAN_OPTIONS.items())}
+                 [--labels TABLE] [--jobs N] [--scheduler ADDRESS]
        ad-viewer --train --data DIR [--labels TABLE] [--recipe NAME|FILE] [--set KEY=VALUE]...
                  [--from BUNDLE] --out DIR [--jobs N] [--scheduler ADDRESS]
        ad-viewer --evaluate --data DIR [--labels TABLE] [--model BUNDLE] --out DIR
@@ -26,8 +32,8 @@ _COHORT_OPTIONS = {"data", "labels", "set", "out", "jobs", "scheduler"}
 OPTIONS_OF_MODE = {
     "window": {"paths", "model", "sample"},
     "analyze": {
-        *("paths", "sample", "model", "json", "out", "heatmaps", "report", "slices", "fusion"),
-        *("age", "labels", "set", "jobs", "scheduler", "timeout"),
+        *("paths", "sample", "model", "json", "out", *_OUTPUT_FLAGS, *_SCAN_OPTIONS),
+        *("labels", "set", "jobs", "scheduler", "timeout"),
     },
     "train": _COHORT_OPTIONS | {"recipe", "from"},
     "evaluate": _COHORT_OPTIONS | {"model"},
@@ -145,16 +151,6 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     return arguments
 
 
-def _positive(kind: type, most: float = math.inf) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not 0 < kind(text) < most:
-            limit = f" and below {most:g}" if math.isfinite(most) else ""
-            raise argparse.ArgumentTypeError(f"must be above 0{limit}, not {text}")
-        return kind(text)
-
-    return number
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="ad-viewer",
@@ -185,16 +181,15 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("scans and models").add_argument
     add("--sample", action="store_true", help="use the sample scan")
     add("--model", type=Path, metavar="BUNDLE", help="a model folder (default: the bundled one)")
-    add("--slices", metavar="SPEC", help="coronal:-30..-10 or entropy:N; a comma joins several")
-    add("--fusion", metavar="NAME", help="mean, vote, weighted or stacked (default: the model's)")
-    add("--age", type=_positive(float, 125), metavar="YEARS", help="the age at the scan")
+    for name, settings in _SCAN_OPTIONS.items():
+        add(f"--{name}", **settings)
     add("--labels", type=Path, metavar="TABLE", help="columns scan, label, [subject, age, sex]")
 
     add = parser.add_argument_group("outputs").add_argument
     add("--json", action="store_true", help="print one JSON line a scan, as it finishes")
     add("--out", type=Path, metavar="DIR", help="where results go; a rerun skips what is done")
-    add("--heatmaps", action="store_true", help="save each heatmap as NIfTI")
-    add("--report", action="store_true", help="save a one-page PDF for each scan")
+    for flag, title in _OUTPUT_FLAGS.items():
+        add(f"--{flag}", action="store_true", help=title[0].lower() + title[1:])
 
     add = parser.add_argument_group("training").add_argument
     add("--data", type=Path, metavar="DIR", help="the cohort's folder")
@@ -203,7 +198,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--from", type=Path, metavar="BUNDLE", help="start from this model's weights")
 
     add = parser.add_argument_group("scale").add_argument
-    add("--jobs", type=_positive(int), metavar="N", help="workers that share the local cores")
+    add("--jobs", type=positive(int), metavar="N", help="workers that share the local cores")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
-    add("--timeout", type=_positive(float, 1e6), metavar="SECONDS", help="a scan's time limit")
+    add("--timeout", type=positive(float, 1e6), metavar="SECONDS", help="a scan's time limit")
     return parser

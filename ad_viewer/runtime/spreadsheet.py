@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,13 @@ def as_text(text: str) -> str:
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
-    with atomic_path(path) as scratch:
-        append_csv(scratch, columns, [dict(zip(columns, columns, strict=True))])
-        append_csv(scratch, columns, rows)
-
-
-def append_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
-    with path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
+    with (
+        atomic_path(path) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
         csv.writer(file).writerows(
             [as_text(cell) if isinstance(cell, str) else cell for cell in map(row.get, columns)]
-            for row in rows
+            for row in chain([dict(zip(columns, columns, strict=True))], rows)
         )
 
 

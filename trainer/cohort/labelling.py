@@ -95,6 +95,7 @@ class Entry:
 class Cohort:
     classes: tuple[str, ...] = ()
     entries: list[Entry] = field(default_factory=list)
+    other_classes: list[Entry] = field(default_factory=list)  # labelled, but left out
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     table: Path | None = None
@@ -133,6 +134,7 @@ def cohort_of(
         fault = "holds no scans" if data.is_dir() else "is not a folder"
         remedy = "Choose a folder of volumes, DICOM series or pictures."
         return Cohort(problems=[Problem(f"{data} {fault}.", remedy, fatal=True)])
+    found = len(sources)
     if (data / "participants.tsv").is_file() or (data / "dataset_description.json").is_file():
         names = short_names(sources, data)
         bids = [s for s, n in zip(sources, names, strict=True) if re.match(r"sub-.*_T1w\.", n)]
@@ -142,6 +144,8 @@ def cohort_of(
         cohort = label_scans(sources, table, options, data)
     else:
         cohort = _label_by_folder(sources, data, options)
+    if others := found - len(sources):
+        cohort.notes.append(f"In BIDS but not named T1w, so left out: {counted(others, 'scan')}.")
     if folds and cohort.usable:
         subjects = [entry.subject or entry.source for entry in cohort.entries]
         cohort.problems += check_class_count(cohort.classes) or check_class_sizes(
@@ -376,11 +380,12 @@ def _assign_classes(cohort: Cohort, options: CohortOptions) -> None:
     asked = [name for name in options.classes if name in present or value_key(name) not in merged]
     cohort.classes = tuple(dict.fromkeys(asked)) or order_classes(present)
     people = {id_key(name): name for name in sorted(e.subject or "" for e in cohort.entries)[::-1]}
-    cohort.entries = [
+    entries = [
         replace(entry, label=class_of[value], subject=people[id_key(entry.subject or "")] or None)
         for entry, value in zip(cohort.entries, values, strict=True)
-        if class_of[value] in cohort.classes
     ]
+    cohort.entries = [entry for entry in entries if entry.label in cohort.classes]
+    cohort.other_classes = [entry for entry in entries if entry.label not in cohort.classes]
     if others := order_classes(present - set(cohort.classes)):
-        dropped = counted(len(values) - len(cohort.entries), "scan")
+        dropped = counted(len(cohort.other_classes), "scan")
         cohort.notes.append(f"Not among the classes, so left out: {examples(others)} ({dropped}).")

@@ -1,115 +1,112 @@
-"""A label table beside a batch: ages for its scans, and how well its results match the labels."""
+"""A label table beside a batch: each scan's label and age, and the evaluation when it ends."""
 
+import json
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import fields, replace
 from pathlib import Path
 
-import numpy as np
-
-from ad_viewer.analysis.batch.engine import Batch
-from ad_viewer.analysis.exports import Record
+from ad_viewer.analysis.batch.engine import Batch, BatchRun
+from ad_viewer.analysis.batch.job import Evaluation
+from ad_viewer.analysis.batch.journal import EVALUATION, shelve_evaluation
+from ad_viewer.analysis.batch.options import ScanOptions
+from ad_viewer.models.manifest import Manifest
 from trainer.cohort.classes import value_key
-from trainer.cohort.labelling import Cohort, Entry, label_scans
-from trainer.cohort.problems import counted, examples
+from trainer.cohort.labelling import Cohort, CohortOptions, Entry, cohort_of
+from trainer.cohort.problems import counted
+from trainer.evaluate.judging import NothingToEvaluate, judge
 from trainer.evaluate.metrics import Metrics, evaluate, headline_rows
 from trainer.evaluate.predictions import Predictions
 from trainer.recipes.loading import RecipeError, load_recipe
 
-EVALUATION_FOLDER = "evaluation"
 
-
-@dataclass(frozen=True)
-class Evaluation:
-    summary: str
-    metrics: Metrics | None = None
-
-
-def read_labels(batch: Batch, table: Path, overrides: Sequence[str] = ()) -> Cohort:
-    """Match a table to a batch, spelling labels as the model does. Raises ValueError."""
-    try:
-        options = load_recipe("default", overrides).data
-    except RecipeError as error:
-        raise ValueError(str(error)) from error
-    cohort = label_scans(batch.sources, table, options)
-    if not cohort.usable:
-        raise ValueError(" ".join(f"{p.message} {p.remedy}" for p in cohort.problems if p.fatal))
-    classes = {value_key(name): name for name in batch.manifest.classes}
-    cohort.entries = [
-        replace(entry, label=classes.get(value_key(entry.label), entry.label))
-        for entry in cohort.entries
-    ]
-    if foreign := sorted({entry.label for entry in cohort.entries} - set(classes.values())):
-        cohort.complain(
-            f"The model has no class {examples(foreign)}.",
-            f"Label the scans {', '.join(classes.values())}; the others are not evaluated.",
-        )
+def cohort_for_model(
+    manifest: Manifest,
+    sources: Sequence[str],
+    root: Path,
+    table: Path | None,
+    options: CohortOptions,
+) -> Cohort:
+    """The scans whose labels are the model's classes, spelled as the model spells them."""
+    asked = set(map(value_key, options.classes))
+    classes = tuple(c for c in manifest.classes if value_key(c) in asked) or manifest.classes
+    cohort = cohort_of(sources, root, table, options.model_copy(update={"classes": classes}), 0)
+    cohort.classes = manifest.classes
     return cohort
 
 
-def remarks(cohort: Cohort) -> list[str]:
-    found = [*(f"{problem.message} {problem.remedy}" for problem in cohort.problems), *cohort.notes]
-    return [*found, "Every scan is still analysed."] if found else []
-
-
 def with_labels(batch: Batch, cohort: Cohort) -> Batch:
+    def options_of(entry: Entry) -> ScanOptions:
+        cells = {each.name: getattr(entry, each.name, None) for each in fields(ScanOptions)}
+        return replace(batch.options, **{name: cell for name, cell in cells.items() if cell})
+
+    entries = [*cohort.entries, *cohort.other_classes]
     return replace(
         batch,
-        labels={entry.source: entry.label for entry in cohort.entries},
-        ages={entry.source: entry.age for entry in cohort.entries if entry.age is not None},
+        labels={entry.source: entry.label for entry in entries},
+        own_options={entry.source: options_of(entry) for entry in entries},
     )
 
 
-def evaluate_batch(batch: Batch, cohort: Cohort, records: Sequence[Record]) -> Evaluation:
-    """Evaluate the scans that have a score and a label; with an output folder, write a report."""
-    classes = batch.manifest.classes
-    scored = {record["scan"]: record for record in records if record["status"] == "scored"}
-    entries = [e for e in cohort.entries if e.source in scored and e.label in classes]
-    if not entries:
-        return Evaluation("No scan has both a score and one of the model's classes as its label.")
-    entries, notes = _without_training_subjects(entries, scored)
-    rows = [scored[entry.source] for entry in entries]
-    rule = rows[0]["fusion"]
-    predictions = Predictions(
-        classes,
-        batch.manifest.ordered,
-        scans=[entry.source for entry in entries],
-        subjects=[entry.subject or entry.source for entry in entries],
-        folds=np.zeros(len(entries), int),
-        labels=np.array([classes.index(entry.label) for entry in entries]),
-        members={
-            member: np.array([[row["members"][member][name] for name in classes] for row in rows])
-            for member in rows[0]["members"]
-        },
-        rules={rule: np.array([[row["probabilities"][name] for name in classes] for row in rows])},
-        default_rule=rule,
-        ages=np.array([row["age"] for row in rows], float),
-        notes=notes,
-    )
-    if batch.out:
-        from trainer.evaluate.report import write_evaluation  # its charts are slow to import
+class LabelTable:
+    """The table of `--analyze --labels` and of the dialog."""
 
-        title = f"{batch.manifest.name} on a batch"
-        metrics = write_evaluation(batch.out / EVALUATION_FOLDER, predictions, title)
-    else:
+    def __init__(self, path: Path, overrides: Sequence[str] = ()) -> None:
+        self._path, self._overrides = path, overrides
+        self._cohort = Cohort()
+        self._baselines: Sequence[str] = ()
+
+    def attach(self, batch: Batch, paths: Sequence[str | Path]) -> tuple[Batch, list[str]]:
+        try:
+            recipe = load_recipe(None, self._overrides, batch.model)
+        except RecipeError as error:
+            raise ValueError(str(error)) from error
+        places = [Path(path).absolute() for path in paths]
+        root = Path(os.path.commonpath([p if p.is_dir() else p.parent for p in places]))
+        cohort = cohort_for_model(batch.manifest, batch.sources, root, self._path, recipe.data)
+        problems = [(f"{p.message} {p.remedy}", p.fatal) for p in cohort.problems]
+        if not cohort.usable:
+            raise ValueError(" ".join(text for text, fatal in problems if fatal))
+        self._cohort, self._baselines = cohort, recipe.baselines
+        remarks = [*(text for text, _ in problems), *cohort.notes]
+        return with_labels(batch, cohort), remarks and [*remarks, "Every scan is still analysed."]
+
+    def evaluate(self, run: BatchRun) -> Evaluation:
+        out = run.batch.out
+        try:
+            predictions, findings = judge(self._cohort, run, self._baselines)
+        except NothingToEvaluate as error:
+            if out:
+                with suppress(OSError):
+                    shelve_evaluation(out)
+            return Evaluation(str(error))
         metrics = evaluate(predictions)
-    lines = [
-        *notes,
-        f"{counted(len(entries), 'labelled scan')} of {counted(metrics['subjects'], 'subject')}.",
-        *(f"{title}: {figure}" for title, figure in headline_rows(metrics)),
-        *(verdict["text"] for verdict in metrics["verdicts"]),
-    ]
-    return Evaluation("\n".join(lines), metrics)
+        scans, subjects = metrics["scans"], metrics["subjects"]
+        lines = [
+            f"{counted(scans, 'labelled scan')} of {counted(subjects, 'subject')}.",
+            *(f"{title}: {figure}" for title, figure in headline_rows(metrics)),
+            *(verdict["text"] for verdict in metrics["verdicts"]),
+            *findings,
+        ]
+        try:
+            if out:
+                _save(out, predictions, metrics, run.batch.manifest.name)
+        except OSError as error:  # as when a spreadsheet holds predictions.csv
+            lines.append(
+                f"These figures were not saved, and the folder {EVALUATION} does not hold them: "
+                f"{error.strerror}. Close its files, and run again."
+            )
+        return Evaluation("\n".join(lines), metrics)
 
 
-def _without_training_subjects(
-    entries: list[Entry], records: dict[str, Record]
-) -> tuple[list[Entry], list[str]]:
-    """If nothing would be left to compare, the fit to the training set is shown, named as such."""
-    seen = {e.subject or e.source for e in entries if records[e.source]["trained_on"]}
-    new = [entry for entry in entries if (entry.subject or entry.source) not in seen]
-    if not seen:
-        return entries, []
-    fact = f"the model was trained on {len(seen)} of these subjects"
-    if len({entry.label for entry in new}) > 1:
-        return new, [f"Left out of these figures: {fact}."]
-    return entries, [f"Not a measure of accuracy, only of fit: {fact}."]
+def _save(out: Path, predictions: Predictions, metrics: Metrics, title: str) -> None:
+    from trainer.evaluate.report import write_evaluation  # its charts are slow to import
+
+    folder = out / EVALUATION
+    with suppress(OSError, ValueError):
+        same = json.loads((folder / "metrics.json").read_bytes()) == metrics
+        if same and (folder / "report.html").exists() and (folder / "predictions.csv").exists():
+            return
+    shelve_evaluation(out)
+    write_evaluation(folder, predictions, title, metrics)

@@ -110,6 +110,7 @@ def evaluate(predictions: Predictions) -> Metrics:
         "starting_model": _starting_model(cases, predictions.starting_model, fused),
         "repeats": _repeats(cases, predictions.repeats),
         "notes": list(predictions.notes),
+        "left_out": dict(predictions.left_out),
     }
     return metrics | _verdicts(metrics)
 

@@ -35,6 +35,7 @@ class Predictions:
     curves: dict[str, list[Curve]] = field(default_factory=dict)  # member -> one curve a fit
     embeddings: dict[str, Array] = field(default_factory=dict)  # title -> (n, d)
     notes: list[str] = field(default_factory=list)
+    left_out: dict[str, list[str]] = field(default_factory=dict)  # why -> labelled scans
 
     @property
     def probabilities(self) -> Array:

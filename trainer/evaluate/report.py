@@ -12,8 +12,10 @@ from trainer.evaluate.plots import draw_charts
 from trainer.evaluate.predictions import Predictions, write_predictions
 
 
-def write_evaluation(out: Path, predictions: Predictions, title: str) -> Metrics:
-    metrics = evaluate(predictions)
+def write_evaluation(
+    out: Path, predictions: Predictions, title: str, metrics: Metrics | None = None
+) -> Metrics:
+    metrics = metrics or evaluate(predictions)
     templates = Environment(
         loader=PackageLoader("trainer.evaluate"),
         autoescape=True,

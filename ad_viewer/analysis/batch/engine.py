@@ -1,28 +1,22 @@
-"""The engine behind `--analyze` and the batch dialog."""
+"""The engine that runs a batch's scans, skipping those that its output folder remembers."""
 
-import hashlib
-import os
 import threading
 import time
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing, nullcontext
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ad_viewer import __version__
 from ad_viewer.analysis.batch.journal import open_journal
-from ad_viewer.analysis.batch.table import export_table, table_columns, table_row
-from ad_viewer.analysis.batch.task import Task, analyze_task
+from ad_viewer.analysis.batch.listing import Listing
+from ad_viewer.analysis.batch.options import ScanOptions
+from ad_viewer.analysis.batch.task import Outcome, Task, analyze_task
 from ad_viewer.analysis.exports import Record, to_json
 from ad_viewer.analysis.result import Result
-from ad_viewer.imaging.formats.sources import split_source, stamps
 from ad_viewer.models.manifest import Manifest
-from ad_viewer.runtime.pool import TaskFailure, open_pool
-from ad_viewer.runtime.spreadsheet import append_csv
+from ad_viewer.runtime.pool import Pool, TaskFailure, open_pool
 
-RESULTS = "results.csv"
-DEFAULT_OUT = Path("ad-viewer-results")
 TIMEOUT_SECONDS = 300.0
 
 
@@ -32,11 +26,9 @@ class Batch:
     model: Path
     manifest: Manifest
     out: Path | None = None
-    outputs: frozenset[str] = frozenset()  # "heatmap", "report"
-    slices: str | None = None
-    fusion: str | None = None
-    age: float | None = None
-    ages: Mapping[str, float] = field(default_factory=dict)  # by source; these come before `age`
+    outputs: frozenset[str] = frozenset()  # keys of OUTPUTS
+    options: ScanOptions = field(default_factory=ScanOptions)
+    own_options: Mapping[str, ScanOptions] = field(default_factory=dict)  # by source; these win
     labels: Mapping[str, str] = field(default_factory=dict)  # by source
     jobs: int = 1
     scheduler: str | None = None
@@ -80,102 +72,95 @@ def tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{counts.get(name, 0):,} {name}" for name in ("scored", "refused", "failed"))
 
 
-def run_batch(batch: Batch, control: Control | None = None) -> Generator[Record, None, None]:
-    """Yield a record a scan: first those done before, marked "reused", then each as it finishes.
+class BatchRun:
+    """One run of a batch. Given a `pool`, it uses that one instead of starting its own."""
 
-    Raises OutputError or PoolError. The fault of a scan is never raised: it is the scan's row.
-    """
-    control = control or Control()
-    with ExitStack() as stack:
-        journal = table = None
-        if batch.out:
-            journal = stack.enter_context(open_journal(batch.out.absolute(), batch.outputs))
-            table = _Table(batch.out / RESULTS, batch.manifest)
-        waiting, reused = deque[tuple[Task, str]](), []
-        for name in batch.sources:
-            if control.cancelled.is_set():
-                return
-            task = _task(batch, name)
-            key = _key(task) if journal else ""
-            if journal and (record := journal.recall(task, key)):
-                reused.append(record | {"true_label": batch.labels.get(name), "reused": True})
-            else:
-                waiting.append((task, key))
-        if table:
-            table.records += reused
-            table.rewrite()
-            stack.callback(table.rewrite)
-        yield from reused
-        for task, key, outcome in _run(batch, waiting, control):
-            if isinstance(outcome, TaskFailure):  # not remembered: the fault may be the machine's
-                outcome = to_json(Result.failed(task.name, outcome.reason, batch.manifest))
-            elif journal:
-                journal.remember(task, key, outcome)
-            record = outcome | {"true_label": batch.labels.get(task.name), "reused": False}
-            if table:
-                table.add(record)
-            yield record
+    def __init__(
+        self, batch: Batch, control: Control | None = None, pool: Pool | None = None
+    ) -> None:
+        self.batch = batch
+        self.outcomes: dict[str, Outcome] = {}  # by source, so far
+        self.table: Path | None = None  # where the rows went, once it has ended
+        self.replaced = 0  # results that moved to `earlier/`
+        self._control, self._pool = control or Control(), pool
 
+    def records(self) -> Generator[Record, None, None]:
+        """A record a scan: first those done before, marked "reused", then each as it finishes.
 
-def _run(
-    batch: Batch, waiting: deque[tuple[Task, str]], control: Control
-) -> Iterator[tuple[Task, str, Record | TaskFailure]]:
-    def until_paused(started: list[tuple[Task, str]]) -> Iterator[Task]:
-        while waiting and control.unpaused.is_set():
-            started.append(waiting.popleft())
-            yield started[-1][0]
+        Raises OutputError or PoolError. The fault of a scan is never raised: it is the scan's row.
+        """
+        batch = self.batch
+        tasks = map(self._task, batch.sources)
+        if not batch.out:
+            with closing(self._analyse(deque(tasks))) as outcomes:
+                yield from (self._done(task, outcome, False) for task, outcome in outcomes)
+            return
+        with ExitStack() as stack:
+            out = batch.out.absolute()
+            journal = stack.enter_context(open_journal(out, batch.outputs))
+            listing = Listing(out, journal, batch.manifest)
 
-    if not waiting:
-        return
-    with open_pool(min(batch.jobs, len(waiting)), batch.scheduler) as pool:
-        while waiting and control.unpaused.wait() and not control.cancelled.is_set():
-            started: list[tuple[Task, str]] = []
-            tasks = until_paused(started)
-            for index, outcome in pool.run(analyze_task, tasks, batch.timeout, control.cancelled):
-                yield *started[index], outcome
+            @stack.callback
+            def finish() -> None:
+                listing.write()
+                self.table, self.replaced = listing.path, journal.newly_replaced
 
+            waiting, reused = deque[Task](), []
+            for task in tasks:
+                if self._control.cancelled.is_set():
+                    break
+                if outcome := journal.recall(task, batch.labels.get(task.name)):
+                    listing.in_this_run.add(task.source)
+                    reused.append(self._done(task, outcome, True))
+                else:
+                    waiting.append(task)
+            if reused:
+                journal.save()
+            if waiting:
+                listing.write()
+            yield from reused
+            for task, outcome in stack.enter_context(closing(self._analyse(waiting))):
+                outcome = journal.remember(task, outcome)
+                listing.in_this_run.add(task.source)
+                listing.refresh()
+                yield self._done(task, outcome, False)
 
-class _Table:
-    """results.csv: it grows as scans finish, and ends sorted by scan."""
+    def _task(self, name: str) -> Task:
+        batch = self.batch
+        options = batch.own_options.get(name, batch.options)
+        return Task(
+            name,
+            str(Path(name).absolute()),
+            batch.model.absolute(),
+            batch.manifest.identity,
+            replace(options, fusion=options.fusion or batch.manifest.default_fusion),
+            batch.out.absolute() if batch.out else None,
+            batch.outputs,
+        )
 
-    def __init__(self, path: Path, manifest: Manifest) -> None:
-        self.records: list[Record] = []
-        self._path, self._manifest = path, manifest
-        self._columns: list[str] = []
+    def _done(self, task: Task, outcome: Outcome, reused: bool) -> Record:
+        self.outcomes[task.name] = outcome
+        return outcome.record | {"reused": reused}
 
-    def add(self, record: Record) -> None:
-        self.records.append(record)
-        if set(table_columns(self._manifest, [record])) <= set(self._columns):
-            append_csv(self._path, self._columns, [table_row(record)])
-        else:
-            self.rewrite()
+    def _analyse(self, waiting: deque[Task]) -> Generator[tuple[Task, Outcome], None, None]:
+        batch, control = self.batch, self._control
 
-    def rewrite(self) -> None:
-        self.records.sort(key=lambda record: record["scan"])
-        self._columns = table_columns(self._manifest, self.records)
-        export_table(self._path, self._manifest, self.records)
+        def until_paused(started: list[Task]) -> Iterator[Task]:
+            while waiting and control.unpaused.is_set():
+                started.append(waiting.popleft())
+                yield started[-1]
 
-
-def _task(batch: Batch, name: str) -> Task:
-    return Task(
-        name,
-        str(Path(name).absolute()),
-        batch.model.absolute(),
-        batch.manifest.identity,
-        batch.slices,
-        batch.fusion or batch.manifest.default_fusion,
-        batch.ages.get(name, batch.age),
-        batch.out.absolute() if batch.out else None,
-        batch.outputs,
-    )
-
-
-def _key(task: Task) -> str:
-    """Changes with the scan's files, the model, the settings or the app's version."""
-    try:
-        path = split_source(task.source)[0]
-        files: object = stamps(path), os.access(path, os.R_OK)
-    except OSError:
-        files = None
-    facts = files, task.identity, task.slices, task.fusion, task.age, __version__
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+        if not waiting or control.cancelled.is_set():
+            return
+        jobs = min(batch.jobs, len(waiting))
+        with nullcontext(self._pool) if self._pool else open_pool(jobs, batch.scheduler) as pool:
+            while waiting and control.unpaused.wait() and not control.cancelled.is_set():
+                started: list[Task] = []
+                tasks = until_paused(started)
+                for index, done in pool.run(analyze_task, tasks, batch.timeout, control.cancelled):
+                    task = started[index]
+                    if isinstance(done, TaskFailure):
+                        failed = Result.failed(task.name, done.reason, batch.manifest)
+                        done = Outcome(to_json(failed))
+                    label = {"true_label": batch.labels.get(task.name)}
+                    yield task, replace(done, record=done.record | label)

@@ -1,24 +1,25 @@
 """One scan of a batch, from its file to its record and output files. It may run in a worker."""
 
-import hashlib
-import os
+import base64
 import re
-from dataclasses import dataclass
+import uuid
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from ad_viewer import __version__
 from ad_viewer.analysis.analyzer import warm_analyzer
-from ad_viewer.analysis.batch.thumbnail import save_thumbnail
-from ad_viewer.analysis.exports import Record, save_heatmap, to_json
+from ad_viewer.analysis.batch.content import Content, read_content, short_hash
+from ad_viewer.analysis.batch.options import ScanOptions
+from ad_viewer.analysis.batch.outputs import OUTPUTS
+from ad_viewer.analysis.exports import Record, to_json
+from ad_viewer.analysis.report.privacy import identifies
 from ad_viewer.analysis.result import Result
+from ad_viewer.imaging.fingerprints import sketch_picture
 from ad_viewer.imaging.readers import read_scan
-from ad_viewer.imaging.scan import Scan, UnreadableScanError
-
-# Each kind of output file: the record's key for it, its folder and how its name ends.
-OUTPUTS = {
-    "heatmap": ("heatmaps", "_heatmap.nii.gz"),
-    "report": ("reports", "_report.pdf"),
-    "alignment": ("alignment", "_alignment.png"),
-}
+from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
 
 
 @dataclass(frozen=True)
@@ -27,44 +28,80 @@ class Task:
     source: str  # absolute: a cluster's workers have another working folder
     model: Path
     identity: str
-    slices: str | None
-    fusion: str | None
-    age: float | None
+    options: ScanOptions
     out: Path | None
     outputs: frozenset[str]
 
+    @property
+    def settings(self) -> str:
+        """Changes with anything but the scan that could change the result."""
+        return short_hash(self.identity, sorted(self.options.given.items()), __version__)
 
-def analyze_task(task: Task) -> Record:
+
+@dataclass(frozen=True)
+class Traits:
+    """What an evaluation needs of a scored scan beyond its record. It is never printed."""
+
+    fingerprint: str  # in base 64, as is the next
+    sketch: str = ""  # pictures only
+    lacks: list[str] = field(default_factory=list)  # the default levels that it does not cover
+
+    @property
+    def fingerprint_array(self) -> Array:
+        return np.frombuffer(base64.b64decode(self.fingerprint), np.uint8)
+
+    @property
+    def sketch_array(self) -> Array:
+        return np.frombuffer(base64.b64decode(self.sketch), "<f4")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    record: Record
+    content: Content | None = None  # what it was made from, if that is certain
+    traits: Traits | None = None
+
+
+def analyze_task(task: Task) -> Outcome:
     analyzer = warm_analyzer(task.model, task.identity)
+    content = read_content(task.source) if task.out else None
     try:
         scan = read_scan(task.source)
     except UnreadableScanError as error:
-        return to_json(Result.failed(task.name, str(error), analyzer.manifest))
-    result = analyzer.analyze(task.name, task.slices, task.fusion, task.age, scan=scan)
+        return Outcome(to_json(Result.failed(task.name, str(error), analyzer.manifest)))
+    if content and read_content(task.source, content) != content:  # it changed while being read
+        content = None
+    result = analyzer.analyze(task.name, scan=scan, **task.options.given)
     record = to_json(result)
-    if task.out is None:
-        return record
-    stem = output_stem(task.source, scan)
-    paths = {kind: task.out / folder / (stem + end) for kind, (folder, end) in OUTPUTS.items()}
-    if "heatmap" in task.outputs and result.status == "scored":
-        save_heatmap(result.heatmap(), scan, paths["heatmap"])
-        record["heatmap"] = str(paths["heatmap"])
-    if "report" in task.outputs:
-        from ad_viewer.analysis.report import write_report
-
-        write_report(result, scan, paths["report"])
-        record["report"] = str(paths["report"])
-    if result.to_mni is not None and not scan.picture:
-        save_thumbnail(scan, result.to_mni, paths["alignment"])
-        record["alignment"] = str(paths["alignment"])
-    return record
+    if task.out:
+        made_from = task.settings, content.digest if content else uuid.uuid4().hex
+        stem = output_stem(task.source, scan, *made_from)
+        for kind, output in OUTPUTS.items():
+            if kind in task.outputs and output.applies(result):
+                path = task.out / output.folder / (stem + output.ending)
+                output.write(result, scan, path)
+                record[kind] = str(path)
+    return Outcome(record, content, _traits(result, scan))
 
 
-def output_stem(source: str, scan: Scan) -> str:
-    """The scan's name and a hash of its whole path, so that namesakes never collide."""
+def output_stem(source: str, scan: Scan, *made_from: str) -> str:
+    """The scan's name and a hash, so that no result's files overwrite another's."""
     name = re.sub(r"(?i)\.(nii|mg[hz]|hdr|img|dcm|png|jpe?g)(\.gz)?$", "", Path(source).name)
-    identifying = [*re.findall(r"\w{3,}", scan.patient.name), scan.patient.id]
-    if any(word and word.casefold() in name.casefold() for word in identifying):
+    if identifies(name, scan.patient):
         name = "dicom"  # scanners name their exports after the patient
-    digest = hashlib.sha256(os.fsencode(source)).hexdigest()[:10]
-    return re.sub(r"[^\w-]+", "_", name)[:48] + f"_{digest}"
+    return re.sub(r"[^\w-]+", "_", name)[:48] + f"_{short_hash(source, *made_from)[:10]}"
+
+
+def _traits(result: Result, scan: Scan) -> Traits | None:
+    def packed(values: Any, kind: str) -> str:
+        return base64.b64encode(np.asarray(values, kind).tobytes()).decode()
+
+    if result.status != "scored":
+        return None
+    slicing = result.manifest.slicing
+    lacks = set(slicing.default_levels).difference(result.covered) if result.partial else ()
+    return Traits(
+        packed(result.visit.fingerprint, "u1"),
+        packed(sketch_picture(scan.volume[:, :, 0]), "<f4") if slicing.pictures else "",
+        [str(level) for level in sorted(lacks)],
+    )

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ad_viewer.analysis.report.privacy import identifies
 from ad_viewer.imaging.identity import Patient
 
 if TYPE_CHECKING:  # the window reads this module at launch, before it needs SciPy or pydantic
@@ -74,8 +74,7 @@ def limits(manifest: Manifest) -> list[str]:
 def scan_name(source: str, hide: Patient | None = None) -> str:
     """The last part of a source. Exported folders are often named after the patient."""
     name = Path(source).absolute().name
-    words = re.findall(r"[^\W_]{2,}", f"{hide.name} {hide.id}") if hide else []
-    return "name withheld" if any(word.lower() in name.lower() for word in words) else name
+    return "name withheld" if hide and identifies(name, hide) else name
 
 
 def fusion_title(rule: str) -> str:

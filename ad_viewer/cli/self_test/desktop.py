@@ -58,8 +58,8 @@ def check_batch(folder: Path) -> str:
         dialog.show()
         dialog.form.folder.line.setText(str(folder))
         dialog.form.labels.line.setText(str(folder / "labels.csv"))
-        dialog.form.heatmaps.setChecked(True)
-        dialog.form.reports.setChecked(True)
+        for box in dialog.form.outputs.values():
+            box.setChecked(True)
         dialog.start.click()
         _wait(lambda: not dialog.runner.running)
     finally:

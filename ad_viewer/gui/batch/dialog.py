@@ -19,12 +19,13 @@ from PySide6.QtWidgets import (
 )
 
 from ad_viewer.analysis.batch.engine import Batch, Pace, tally
+from ad_viewer.analysis.batch.job import Finished, Started
 from ad_viewer.analysis.batch.table import export_table, result_notes
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report.wording import RESEARCH_ONLY
 from ad_viewer.gui.batch.form import Form
 from ad_viewer.gui.batch.results_model import SUBSETS, ResultsModel
-from ad_viewer.gui.batch.runner import Runner, Started
+from ad_viewer.gui.batch.runner import Runner
 from ad_viewer.gui.batch.views import ContactSheet, ResultsTable
 from ad_viewer.gui.state.analysis_state import Preset
 from ad_viewer.gui.state.background import Background
@@ -72,7 +73,7 @@ class BatchDialog(QDialog):
 
         self.runner.planned.connect(self.begin)
         self.runner.progressed.connect(self.add)
-        self.runner.evaluated.connect(self.accuracy.show_evaluation)
+        self.runner.finished.connect(self._conclude)
         self.runner.ended.connect(self._end)
         self.search.textChanged.connect(self._filter)
         self.subset.currentTextChanged.connect(self._filter)
@@ -144,12 +145,12 @@ class BatchDialog(QDialog):
 
     def _start(self) -> None:
         try:
-            choices = self.form.choices()
+            order = self.form.order()
         except ValueError as error:
             self._say(str(error), "error")
             return
-        self._folder, self._pace = choices.folder, Pace()
-        self.runner.start(choices)
+        self._folder, self._pace = Path(order.paths[0]), Pace()
+        self.runner.start(order)
         self.progress.setRange(0, 0)
         self._say("Looking for scans…")
         self._enable()
@@ -167,6 +168,11 @@ class BatchDialog(QDialog):
     def _cancel(self) -> None:
         self.runner.control.cancel()
         self._enable()
+
+    def _conclude(self, finished: Finished) -> None:
+        show_text(self.remarks, " ".join([self.remarks.text(), *finished.remarks]).strip())
+        if finished.evaluation:
+            self.accuracy.show_evaluation(finished.evaluation)
 
     def _end(self, failure: str) -> None:
         if not self.progress.maximum():  # it ended while still looking for scans

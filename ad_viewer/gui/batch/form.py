@@ -11,14 +11,15 @@ from PySide6.QtWidgets import (
     QSpinBox,
 )
 
-from ad_viewer.analysis.batch.engine import DEFAULT_OUT
-from ad_viewer.gui.batch.runner import BatchChoices
+from ad_viewer.analysis.batch.job import DEFAULT_OUT, Order
+from ad_viewer.analysis.batch.outputs import ON_REQUEST
 from ad_viewer.gui.state.settings import open_settings
 from ad_viewer.gui.widgets.controls import plain_label
 from ad_viewer.gui.widgets.path_field import PathField
 from ad_viewer.runtime.files import BUNDLED_MODEL
 from ad_viewer.runtime.pool import usable_cores
 from trainer.cohort.tables import TABLE_SUFFIXES
+from trainer.evaluate.batch_labels import LabelTable
 
 
 class Form(QFrame):
@@ -38,13 +39,12 @@ class Form(QFrame):
             grid.addWidget(plain_label(field.line.accessibleName(), wrap=False), row, column)
             grid.addWidget(field, row, column + 1)
         self.model.line.setText("" if model == BUNDLED_MODEL else str(model))
-        self.heatmaps = QCheckBox("Save heatmaps (NIfTI)")
-        self.reports = QCheckBox("Save reports (PDF)")
+        self.outputs = {kind: QCheckBox(output.title) for kind, output in ON_REQUEST.items()}
         self.jobs = QSpinBox(minimum=1, maximum=usable_cores())
         self.jobs.setToolTip("They share the processor's cores. Each needs about 1 GB of memory.")
         options = QHBoxLayout()
         options.setSpacing(12)
-        for widget in (self.heatmaps, self.reports, plain_label("Scans at a time"), self.jobs):
+        for widget in (*self.outputs.values(), plain_label("Scans at a time"), self.jobs):
             options.addWidget(widget)
         options.addStretch()
         grid.addLayout(options, 2, 1, 1, 3)
@@ -52,11 +52,11 @@ class Form(QFrame):
         settings = open_settings()
         for name, line in self._remembered().items():
             line.setText(str(settings.value(f"batch/{name}", "")))
-        self.heatmaps.setChecked(bool(settings.value("batch/heatmaps", False, bool)))
-        self.reports.setChecked(bool(settings.value("batch/reports", False, bool)))
+        for kind, box in self.outputs.items():
+            box.setChecked(bool(settings.value(f"batch/{ON_REQUEST[kind].folder}", False, bool)))
         self.jobs.setValue(int(str(settings.value("batch/jobs", 1, int))))
 
-    def choices(self) -> BatchChoices:
+    def order(self) -> Order:
         """Raises ValueError, with what to put right."""
         folder = self.folder.path
         if not (folder and folder.is_dir()):
@@ -64,17 +64,16 @@ class Form(QFrame):
         settings = open_settings()
         for name, field in self._remembered().items():
             settings.setValue(f"batch/{name}", field.text())
-        settings.setValue("batch/heatmaps", self.heatmaps.isChecked())
-        settings.setValue("batch/reports", self.reports.isChecked())
+        for kind, box in self.outputs.items():
+            settings.setValue(f"batch/{ON_REQUEST[kind].folder}", box.isChecked())
         settings.setValue("batch/jobs", self.jobs.value())
-        boxes = {"heatmap": self.heatmaps, "report": self.reports}
-        return BatchChoices(
-            folder,
+        return Order(
+            [folder],
             self.model.path or BUNDLED_MODEL,
             self.out.path or folder / DEFAULT_OUT,
-            frozenset(kind for kind, box in boxes.items() if box.isChecked()),
-            self.labels.path,
-            self.jobs.value(),
+            frozenset(kind for kind, box in self.outputs.items() if box.isChecked()),
+            labels=LabelTable(self.labels.path) if self.labels.path else None,
+            jobs=self.jobs.value(),
         )
 
     def _remembered(self) -> dict[str, QLineEdit]:

@@ -8,8 +8,9 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
+from ad_viewer.analysis.batch.job import Evaluation
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.palette import class_colour
 from ad_viewer.gui.widgets import theme
@@ -17,7 +18,6 @@ from ad_viewer.gui.widgets.charts import still_plot
 from ad_viewer.gui.widgets.controls import plain_label
 from ad_viewer.gui.widgets.table import TextTable
 from ad_viewer.models.manifest import Manifest
-from trainer.evaluate.batch_labels import Evaluation
 from trainer.evaluate.metrics import shown
 
 EDGES = np.linspace(0, 1, 21)
@@ -50,7 +50,8 @@ class Distribution(QWidget):
                 name = record["true_label" if labelled else "label"]
                 groups[name if name in titles else ""].append(record["probabilities"][first])
         self.plot.clear()
-        self.plot.setLabel("bottom", escape(f"Probability of {titles[first]}"))
+        aged = ", allowing for age" if any(record.get("age_used") for record in records) else ""
+        self.plot.setLabel("bottom", escape(f"Probability of {titles[first]}{aged}"))
         floor = np.zeros(len(EDGES) - 1)
         for index, name in enumerate([*titles, ""]):
             if name in groups:
@@ -86,9 +87,13 @@ class Accuracy(QWidget):
         self.confusion.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignCenter)
         for header in (self.confusion.horizontalHeader(), self.confusion.verticalHeader()):
             header.setSectionResizeMode(header.ResizeMode.Stretch)
+        self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
+        scroller = QScrollArea(widgetResizable=True)  # the list of those left out may be long
+        scroller.setFrameShape(QFrame.Shape.NoFrame)
+        scroller.setWidget(self.summary)
         side = QVBoxLayout()
-        side.addWidget(self.confusion, 1)
-        side.addWidget(self.summary)
+        side.addWidget(self.confusion, 2)
+        side.addWidget(scroller, 3)
         layout = QHBoxLayout(self)
         layout.addWidget(self.roc, 2)
         layout.addLayout(side, 3)

@@ -9,14 +9,17 @@ import psutil
 import pytest
 
 from ad_viewer.analysis.batch import engine
-from ad_viewer.analysis.batch.engine import Batch, run_batch
+from ad_viewer.analysis.batch.engine import Batch, BatchRun
 from ad_viewer.analysis.batch.journal import JOURNAL, OutputError
+from ad_viewer.analysis.batch.options import ScanOptions
 from ad_viewer.imaging.formats.discovery import find_scans
 from ad_viewer.models.manifest import read_manifest
 from ad_viewer.runtime.files import BUNDLED_MODEL
 from tests.commands import command, json_lines, read_rows, run
 from tests.processes import has_ended, wait_until
 from tests.runtime.pool_tasks import analyze_or_misbehave
+
+TWO = ScanOptions(slices="entropy:2")
 
 
 @pytest.fixture
@@ -30,8 +33,12 @@ def study(scans, tmp_path):
 
 def batch_of(folder, **options):
     """In this process, on two slices."""
-    settings = {"out": folder / "out", "timeout": None, "slices": "entropy:2"} | options
+    settings = {"out": folder / "out", "timeout": None, "options": TWO} | options
     return Batch(find_scans([folder]), BUNDLED_MODEL, read_manifest(BUNDLED_MODEL), **settings)
+
+
+def run_batch(batch):
+    return BatchRun(batch).records()
 
 
 def redone(batch):
@@ -56,7 +63,7 @@ def test_a_messy_folder_gives_one_row_a_scan_and_a_reason_for_each_failure(study
 
 
 def test_every_real_file_gets_one_row_and_each_unscored_one_a_reason(scans, tmp_path):
-    list(run_batch(batch_of(scans, out=tmp_path)))
+    list(run_batch(batch_of(scans, out=tmp_path, outputs=frozenset({"alignment"}))))
     rows = read_rows(tmp_path / "results.csv")
     assert [row["scan"] for row in rows] == find_scans([scans])
     for row in rows:
@@ -80,7 +87,7 @@ def test_a_rerun_redoes_only_what_changed(study, tmp_path):
     Path(records[1]["heatmap"]).unlink()
     assert redone(batch) == ["é 脑"]
     os.utime(study / "a/T1.nii.gz", (1, 1))
-    assert redone(batch) == ["a"]
+    assert redone(batch) == []
 
     batch = replace(batch, sources=batch.sources[:1], out=(study / "out").rename(tmp_path / "new"))
     assert redone(batch) == []
@@ -89,9 +96,9 @@ def test_a_rerun_redoes_only_what_changed(study, tmp_path):
         batch.manifest.model_copy(update={"name": "Another"}).model_dump_json()
     )
     for change in (
-        {"fusion": "vote"},
-        {"slices": "entropy:1"},
-        {"age": 70.0},
+        {"options": replace(TWO, fusion="vote")},
+        {"options": replace(TWO, slices="entropy:1")},
+        {"options": replace(TWO, age=70.0)},
         {"model": other, "manifest": read_manifest(other)},
     ):
         batch = replace(batch, **change)
@@ -115,10 +122,7 @@ def test_a_scan_that_crashes_its_worker_costs_one_row_and_is_tried_again(tmp_pat
     crashed, empty = run_batch(batch)
     assert (crashed["status"], empty["reason"]) == ("failed", "The file is empty.")
     assert "crashed" in crashed["reason"]
-    assert [(Path(r["scan"]).name, r["reused"]) for r in run_batch(batch)] == [
-        ("empty.nii", True),
-        ("crash.nii", False),
-    ]
+    assert [record["reused"] for record in run_batch(batch)] == [False, False]
 
 
 def test_killed_and_run_again_it_gives_the_table_of_an_unbroken_run(study, tmp_path):

@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pytest
 from PySide6.QtCore import Qt
@@ -8,10 +9,12 @@ from PySide6.QtWidgets import QFileDialog
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from ad_viewer.gui.batch import BatchDialog
+from ad_viewer.models.fusion import decide
 from ad_viewer.runtime.files import BUNDLED_MODEL
 from tests.commands import read_rows
 
 LEFT = Qt.MouseButton.LeftButton
+CLASSES = ("CN", "MCI", "AD")
 LONG = 300_000
 LABELS = {"s0": "CN", "s1": "CN", "s2": "AD", "<b>s3": "AD"}
 
@@ -52,7 +55,7 @@ def test_a_labelled_folder_from_start_to_export(qtbot, dialog, scans, tmp_path, 
     (tmp_path / "labels.csv").write_text("\n".join(["scan,label,age", *rows]))
     qtbot.keyClicks(dialog.form.folder.line, str(tmp_path))
     qtbot.keyClicks(dialog.form.labels.line, str(tmp_path / "labels.csv"))
-    qtbot.keyClick(dialog.form.heatmaps, Qt.Key.Key_Space)
+    qtbot.keyClick(dialog.form.outputs["heatmap"], Qt.Key.Key_Space)
 
     # A pause before anything runs holds every scan back; a cancel ends the run.
     with qtbot.waitSignal(dialog.runner.planned, timeout=LONG):
@@ -71,7 +74,7 @@ def test_a_labelled_folder_from_start_to_export(qtbot, dialog, scans, tmp_path, 
         qtbot.keyClick(dialog, Qt.Key.Key_Escape)
     assert dialog.isVisible()
     assert dialog.status.text().startswith("Paused")
-    with qtbot.waitSignal(dialog.runner.evaluated, timeout=LONG) as evaluated:
+    with qtbot.waitSignal(dialog.runner.finished, timeout=LONG) as finished:
         finish(qtbot, dialog, dialog.pause)
     assert dialog.status.text() == "Finished. 5 of 5: 4 scored, 0 refused, 1 failed."
     assert len(list(tmp_path.glob("ad-viewer-results/heatmaps/*.gz"))) == 4
@@ -81,8 +84,14 @@ def test_a_labelled_folder_from_start_to_export(qtbot, dialog, scans, tmp_path, 
     normal = [record["probabilities"]["CN"] for record in scored]
     assert {record["age"] for record in scored} == {70}
     auc = roc_auc_score([label == "CN" for label in truth], normal)
-    assert evaluated.args[0].metrics["auc"]["value"] == pytest.approx(auc)
-    counts = confusion_matrix(truth, [r["label"] for r in scored], labels=["CN", "MCI", "AD"])
+    metrics = finished.args[0].evaluation.metrics
+    assert metrics["rules"][f"{metrics['default_rule']} with age"]["auc"]["value"] == pytest.approx(
+        auc
+    )
+    called = read_rows(tmp_path / "ad-viewer-results/evaluation/predictions.csv")
+    chances = np.array([[float(row[f"p_{name}"]) for name in CLASSES] for row in called])
+    labels = [CLASSES.index(row["label"]) for row in called]
+    counts = confusion_matrix(labels, decide(chances, ordered=True), labels=range(3))
     table = dialog.accuracy.confusion
     assert [
         [int(table.item(r, c + 1).text()) for c in range(3)] for r in range(3)
@@ -124,7 +133,7 @@ def test_a_labelled_folder_from_start_to_export(qtbot, dialog, scans, tmp_path, 
     # A new dialog remembers the choices, and finds everything done.
     qtbot.addWidget(again := BatchDialog(BUNDLED_MODEL))
     finish(qtbot, again, again.start)
-    assert [record["reused"] for record in again.rows.records] == [True] * 5
+    assert [record["reused"] for record in again.rows.records] == [True] * 4 + [False]
 
 
 def test_bad_choices_are_named(qtbot, dialog, tmp_path):
@@ -132,7 +141,7 @@ def test_bad_choices_are_named(qtbot, dialog, tmp_path):
     assert "Choose the folder" in dialog.status.text()
     dialog.form.folder.line.setText(str(tmp_path))
     finish(qtbot, dialog, dialog.start)
-    assert "no scans" in dialog.status.text()
+    assert "No scans" in dialog.status.text()
     dialog.form.model.line.setText(str(tmp_path))
     finish(qtbot, dialog, dialog.start)
     assert "not a model bundle" in dialog.status.text()

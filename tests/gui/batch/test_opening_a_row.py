@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from ad_viewer.analysis.batch.engine import Batch
+from ad_viewer.analysis.batch.job import Started
 from ad_viewer.analysis.exports import to_json
 from ad_viewer.gui.batch import BatchDialog
-from ad_viewer.gui.batch.runner import Started
 from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
 from tests.gui.driving import answer, open_scan, shown_dialog, wait_for_scan
 

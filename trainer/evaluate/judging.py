@@ -1,0 +1,131 @@
+"""Which scans of a finished batch count towards a model's accuracy, and what it said of them.
+
+`--evaluate`, `--analyze --labels` and the batch dialog all get their figures from here.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ad_viewer.analysis.batch.engine import BatchRun
+from ad_viewer.analysis.batch.task import Traits
+from ad_viewer.analysis.exports import Record
+from ad_viewer.imaging.scan import Array
+from trainer.cohort.grouping import assign_subjects
+from trainer.cohort.labelling import Cohort, Entry
+from trainer.cohort.problems import counted, examples
+from trainer.data.dataset import baseline_values, report_notes
+from trainer.evaluate.predictions import Predictions
+
+
+class NothingToEvaluate(Exception):
+    """No scan counts. The message says why."""
+
+
+@dataclass(frozen=True)
+class _Scored:
+    entry: Entry
+    record: Record
+    traits: Traits
+
+
+def judge(cohort: Cohort, run: BatchRun, baselines: Sequence[str]) -> tuple[Predictions, list[str]]:
+    """Also returns what was found beyond the cohort's own notes: above all, who was left out."""
+    manifest, options = run.batch.manifest, run.batch.options
+    if not cohort.entries:
+        raise NothingToEvaluate(
+            f"No scan has one of the model's classes: {', '.join(manifest.classes)}. "
+            "Map the labels to them with --set data.label_map.VALUE=CLASS."
+        )
+    notes: list[str] = []
+    left_out: dict[str, list[str]] = defaultdict(list)  # why -> the scans' names
+    scans = []
+    for entry in sorted(cohort.entries, key=lambda entry: entry.name):
+        outcome = run.outcomes[entry.source]
+        record = outcome.record
+        if outcome.traits:
+            scans.append(_Scored(entry, record, outcome.traits))
+        else:
+            left_out[f"{record['status']}: {record['reason']}"].append(entry.name)
+    subjects = _subjects(scans, manifest.slicing.pictures, notes)
+    scans = _unseen(scans, subjects, left_out)
+    scans = _on_the_same_slices(scans, left_out, notes)
+    notes += [
+        f"Left out, {counted(len(names), 'scan')} ({examples(names)}), {why}"
+        for why, names in left_out.items()
+    ]
+    if not scans:
+        raise NothingToEvaluate(" ".join(["No scan is left to measure accuracy on.", *notes]))
+    if options.slices:
+        notes.append(f"Exploratory: these figures are of the slices {options.slices}.")
+
+    def table(rows: list[dict[str, float]]) -> Array:
+        return np.array([[row[name] for name in manifest.classes] for row in rows])
+
+    records, entries = [scan.record for scan in scans], [scan.entry for scan in scans]
+    members = {m.name: table([r["members"][m.name] for r in records]) for m in manifest.members}
+    stacked, rule = np.stack(list(members.values()), axis=1), records[0]["fusion"]
+    rules = {name: x.apply(stacked, manifest.ordered) for name, x in manifest.fusion.rules.items()}
+    if any(record["age_used"] for record in records):
+        # Never the headline: where labels follow age, these would flatter a model that is blind.
+        rules[f"{rule} with age"] = table([record["probabilities"] for record in records])
+        notes.append(
+            "The figures are of the image alone. Each scan's own result also allows for its age: "
+            f"the report gives those under “{rule} with age”."
+        )
+    predictions = Predictions(
+        manifest.classes,
+        manifest.ordered,
+        scans=[entry.name for entry in entries],
+        subjects=[subjects[entry.source] for entry in entries],
+        folds=np.zeros(len(entries), int),
+        labels=np.array([manifest.classes.index(entry.label) for entry in entries]),
+        members=members,
+        rules=rules,
+        default_rule=rule,
+        ages=np.array([record["age"] for record in records], float),
+        baselines=baseline_values(cohort, entries, baselines),
+        notes=[*report_notes(cohort), *notes],
+        left_out={why: names for why, names in left_out.items() if names},
+    )
+    return predictions, notes
+
+
+def _subjects(scans: list[_Scored], pictures: bool, notes: list[str]) -> dict[str, str]:
+    """By source. Scans that show one brain are one subject, whatever the table calls them."""
+    if not scans:
+        return {}
+    prints = np.stack([scan.traits.fingerprint_array for scan in scans])
+    sketches = np.stack([scan.traits.sketch_array for scan in scans]) if pictures else None
+    grouping = assign_subjects([scan.entry for scan in scans], prints, sketches)
+    notes += grouping.notes
+    return {x.entry.source: name for x, name in zip(scans, grouping.subjects, strict=True)}
+
+
+def _unseen(
+    scans: list[_Scored], subjects: dict[str, str], left_out: dict[str, list[str]]
+) -> list[_Scored]:
+    """One scan that the model was trained on rules out all of that subject's."""
+    seen = {subjects[scan.entry.source] for scan in scans if scan.record["trained_on"]}
+    if seen:
+        why = f"of {counted(len(seen), 'subject')} that the model was trained on."
+        left_out[why] = [scan.entry.name for scan in scans if subjects[scan.entry.source] in seen]
+    return [scan for scan in scans if subjects[scan.entry.source] not in seen]
+
+
+def _on_the_same_slices(
+    scans: list[_Scored], left_out: dict[str, list[str]], notes: list[str]
+) -> list[_Scored]:
+    """Judged on other slices than the rest, a scan could give away its site, and so its class."""
+    counts = Counter(tuple(scan.traits.lacks) for scan in scans)
+    usual = list(min(counts, key=lambda lacks: (-counts[lacks], len(lacks), lacks), default=()))
+    if odd := [scan.entry.name for scan in scans if scan.traits.lacks != usual]:
+        left_out["not covering the same default slices as most scans."] = odd
+    if usual:
+        notes.append(
+            f"Exploratory: these scans lack the model's default slices {examples(usual)}, so the "
+            "figures are of its other slices."
+        )
+    return [scan for scan in scans if scan.traits.lacks == usual]
