@@ -21,7 +21,7 @@ from torch import Tensor, nn
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.backbones import Features
 from trainer.data.augment import augmented, plain
-from trainer.data.preparation import Request, prepare_sample, read_tiles
+from trainer.data.preparation import TileRequest, prepare_sample, read_tiles
 from trainer.data.splits import assign_folds
 from trainer.fit.fold import run_fit
 from trainer.fit.inputs import extract
@@ -46,7 +46,9 @@ def make_plan(oasis: Path, count: int, folder: Path) -> Plan:
     recipe = recipe.model_copy(update={"members": members, "slicing": slicing})
     samples = [
         prepare_sample(
-            Request(str(oasis / row["scan"]), slicing, tile_margin(recipe.augment), folder / CACHE)
+            TileRequest(
+                str(oasis / row["scan"]), slicing, tile_margin(recipe.augment), folder / CACHE
+            )
         )
         for row in rows
     ]

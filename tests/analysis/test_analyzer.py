@@ -1,5 +1,7 @@
 import csv
 import pickle
+import subprocess
+import sys
 from dataclasses import replace
 
 import nibabel as nib
@@ -228,3 +230,14 @@ def test_every_result_states_its_limits(analyzer):
     text = " ".join(limits(analyzer.manifest))
     for words in ("OASIS groups aged 60 to 96", "CN does not mean a normal scan", "Other diseases"):
         assert words in text
+
+
+def test_analysing_needs_no_captum_and_leaves_the_callers_collector_alone():
+    code = f"""
+import gc, sys, ad_viewer
+before = gc.isenabled(), gc.get_threshold(), gc.get_freeze_count()
+assert ad_viewer.analyze({str(SAMPLE_SCAN)!r}).status == "scored"
+assert (gc.isenabled(), gc.get_threshold(), gc.get_freeze_count()) == before
+assert "captum" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

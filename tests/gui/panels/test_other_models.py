@@ -1,13 +1,17 @@
 """Bundles unlike the bundled one. Their networks are untrained: only their shape matters here."""
 
+from dataclasses import replace
+
 import pytest
 import torch
+from PySide6.QtWidgets import QLabel
 from safetensors.torch import save_file
 
 from ad_viewer.analysis.analyzer import Analyzer
 from ad_viewer.analysis.report import write_report
 from ad_viewer.analysis.requests import Open
 from ad_viewer.imaging.fingerprints import FINGERPRINT_BYTES
+from ad_viewer.imaging.measures import Measure
 from ad_viewer.models.backbones import Features
 from ad_viewer.models.fusion import REQUIRED_RULES
 from ad_viewer.models.manifest import (
@@ -99,3 +103,17 @@ def test_a_model_of_pictures(qtbot, window, scans, tmp_path):
     assert view.grab().toImage() != with_heat
     write_report(result, window.session.view.scan, tmp_path / "report.pdf")
     assert "Hippocampus" not in pdf_text(tmp_path / "report.pdf")
+
+
+@pytest.mark.parametrize("count", [1, 5])
+def test_any_number_of_measures_is_shown(scored, sample_result, tmp_path, monkeypatch, count):
+    measures = [Measure(f"part{n}", "left", f"Structure {n}", "mL") for n in range(count)]
+    monkeypatch.setattr("ad_viewer.models.norms.MEASURES", measures)
+    visit = replace(sample_result.visit, anatomy={measure.key: 3.5 for measure in measures})
+    result = replace(sample_result, visit=visit)
+    answer(scored, result)
+    labels = open_tab(scored, "Anatomy").findChildren(QLabel)
+    write_report(result, scored.session.view.scan, tmp_path / "report.pdf")
+    shown, printed = [x.text() for x in labels if x.isVisible()], pdf_text(tmp_path / "report.pdf")
+    assert shown.count("Left 3.5 mL") == printed.count("Left 3.5 mL") == count
+    assert all(measure.title in shown and measure.title in printed for measure in measures)
