@@ -1,33 +1,39 @@
 """The one way to read a scan, whatever its format."""
 
-import gzip
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from ad_viewer.imaging.formats.sources import (
-    PICTURE_SUFFIXES,
-    VOLUME_SUFFIXES,
-    is_dicom,
-    split_source,
-)
+from ad_viewer.imaging.formats.discovery import resolve
+from ad_viewer.imaging.formats.gaps import mend_dropouts
+from ad_viewer.imaging.formats.sources import ITK_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES
+from ad_viewer.imaging.formats.storage import UNPACKING_ERRORS, locate
+from ad_viewer.imaging.formats.unread import MAY_HOLD_SCANS, format_of
 from ad_viewer.imaging.scan import Scan, UnreadableScanError
 
 
 def read_scan(source: str | Path) -> Scan:
-    """Read a file, a DICOM folder or `FOLDER#SERIESNUMBER`. Raises UnreadableScanError.
+    """Read a file, folder, archive or `FOLDER#SERIESNUMBER`. Raises UnreadableScanError.
 
     No message quotes the path, which may hold a patient's name.
     """
+    with true_causes():
+        return mend_dropouts(_read(source))
+
+
+@contextmanager
+def true_causes() -> Iterator[None]:
+    """Turn whatever goes wrong while reading into an UnreadableScanError that names the cause."""
     try:
-        return _read(*split_source(source))
+        yield
     except UnreadableScanError:
         raise
     except EOFError as error:
         raise UnreadableScanError(
             "The file is truncated: it ends before all its voxels are there."
         ) from error
-    except (gzip.BadGzipFile, zlib.error) as error:
-        raise UnreadableScanError(f"The compressed data is damaged ({error}).") from error
+    except UNPACKING_ERRORS as error:
+        raise UnreadableScanError("The compressed data is truncated or damaged.") from error
     except MemoryError as error:
         raise UnreadableScanError("There is not enough memory to read this scan.") from error
     except Exception as error:  # each decoder has its own ways to fail on a damaged file
@@ -35,25 +41,28 @@ def read_scan(source: str | Path) -> Scan:
         raise UnreadableScanError(f"The file cannot be read: {cause}.") from error
 
 
-def _read(path: Path, series: str | None) -> Scan:
+def _read(source: str | Path) -> Scan:
     # Each format's library is imported only when a file needs it.
-    name = path.name.lower()
-    if not path.is_dir():
-        if path.stat().st_size == 0:
-            raise UnreadableScanError("The file is empty.")
-        if name.endswith(PICTURE_SUFFIXES):
-            from ad_viewer.imaging.formats.pictures import read_picture
+    found = resolve(source)
+    if not isinstance(found, Path):
+        from ad_viewer.imaging.formats.dicom.stacking import stack_series
 
-            return read_picture(path)
-        if not is_dicom(path):
-            path.open("rb").close()  # a lack of permission is the cause, not the format
-            if not name.endswith(VOLUME_SUFFIXES):
-                raise UnreadableScanError(
-                    "The file is not NIfTI, Analyze, MGH, DICOM, PNG or JPEG."
-                )
-            from ad_viewer.imaging.formats.nifti import read_volume
+        return stack_series(found)
+    file, name = locate(found), found.name.lower()
+    if file.size == 0:
+        raise UnreadableScanError("The file is empty.")
+    if name.endswith(PICTURE_SUFFIXES) and file.archive is None:
+        from ad_viewer.imaging.formats.pictures import read_picture
 
-            return read_volume(path)
-    from ad_viewer.imaging.formats.dicom.series import read_dicom
+        return read_picture(found)
+    if name.endswith(ITK_SUFFIXES):
+        from ad_viewer.imaging.formats.nrrd_mha import read_nrrd_or_mha
 
-    return read_dicom(path, series)
+        return read_nrrd_or_mha(found)
+    if name.endswith(VOLUME_SUFFIXES):
+        from ad_viewer.imaging.formats.nifti import read_volume
+
+        return read_volume(found)
+    if (kind := format_of(found)) in MAY_HOLD_SCANS:
+        raise UnreadableScanError(f"The file's format, {kind}, is not supported.")
+    raise UnreadableScanError("The file is not NIfTI, Analyze, MGH, NRRD, MHA, DICOM, PNG or JPEG.")

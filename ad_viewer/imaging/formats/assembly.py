@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
 
+from ad_viewer.imaging.formats.overlay import FileGrid, Forms
 from ad_viewer.imaging.scan import Array, Grid, Scan, UnreadableScanError
 
 MAX_VOXELS = 1_000_000_000  # over all frames; a 0.5 mm head has about 100 million
@@ -44,14 +45,20 @@ def split_colour(rgb: Array) -> tuple[Array, Array | None]:
     return luminance, rgb if coloured else None
 
 
-def oriented_scan(voxels: Array, affine: Array, colour: Array | None = None, **facts: Any) -> Scan:
+def oriented_scan(
+    voxels: Array,
+    affine: Array,
+    colour: Array | None = None,
+    forms: Forms | None = None,
+    **facts: Any,
+) -> Scan:
     """A Scan from (i, j, k, frame) voxels in the file's order. Views only: nothing is copied."""
     i, j, k = voxels.shape[:3]
     turn = io_orientation(affine)
     return Scan(
         voxels=apply_orientation(voxels, turn),
         affine=affine @ inv_ornt_aff(turn, (i, j, k)),
-        stored=Grid((i, j, k), affine),
+        stored=FileGrid((i, j, k), affine, forms) if forms else Grid((i, j, k), affine),
         colour=None if colour is None else apply_orientation(colour, turn),
         **facts,
     )

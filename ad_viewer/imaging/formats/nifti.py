@@ -4,38 +4,28 @@ nibabel parses the headers. The voxels are streamed in small pieces into their f
 read needs no more memory than its result and never holds the interpreter lock for long.
 """
 
-import gzip
 import logging
 import math
-from dataclasses import dataclass
-from io import BufferedIOBase
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from nibabel import Nifti1Header, Nifti2Header, Spm2AnalyzeHeader
 from nibabel.freesurfer.mghformat import MGHHeader
-from nibabel.orientations import axcodes2ornt
 from nibabel.spatialimages import HeaderDataError
 
-from ad_viewer.imaging.formats.assembly import check_size, is_usable, oriented_scan, split_colour
+from ad_viewer.imaging.formats.assembly import check_size, oriented_scan, split_colour
+from ad_viewer.imaging.formats.overlay import Forms, forms_for, forms_in
+from ad_viewer.imaging.formats.placement import place
 from ad_viewer.imaging.formats.sources import PAIR_ENDING, other_half
+from ad_viewer.imaging.formats.storage import Opener, locate
 from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
 
 PIECE = 1 << 20  # voxels converted at a time
-MNI_CODE = 4
-MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
-# Analyze's `orient` byte: the direction in which each of the file's axes runs.
-ANALYZE_AXES = {1: "LSA", 2: "ASL", 3: "LPS", 4: "LIA", 5: "AIL"}
 
 _header_repairs = logging.Logger("header repairs", level=100)  # nibabel would print each one
-
-
-@dataclass(frozen=True)
-class _Placement:
-    affine: Array
-    claims_mni: bool = False
-    doubt: str | None = None  # why left and right cannot be told
 
 
 def read_volume(path: Path) -> Scan:
@@ -46,7 +36,7 @@ def read_volume(path: Path) -> Scan:
     header = _parse_header(start)
     shape = tuple(int(length) for length in header.get_data_shape())
     check_size(shape)
-    placement = _place(header, start)
+    placement = place(header, start, shape)
     offset = int(header.get_data_offset())
     if not paired and offset == 0:
         offset = header.sizeof_hdr + 4  # some writers leave the field unset
@@ -59,21 +49,13 @@ def read_volume(path: Path) -> Scan:
         warnings.append(
             f"The file has {len(shape)} axes; those past the third are shown as frames."
         )
-    if placement.doubt:
-        warnings.append(f"Left and right are unknown: {placement.doubt}.")
     voxels = values.reshape((*(*shape, 1, 1)[:3], -1), order="F")
     colour = None
     if voxels.dtype.names:
         voxels, frames = split_colour(np.stack([voxels[name] for name in "RGB"], axis=-1))
         colour = None if frames is None else frames[:, :, :, 0]
-    return oriented_scan(
-        voxels,
-        placement.affine,
-        colour,
-        sides_known=placement.doubt is None,
-        claims_mni=placement.claims_mni,
-        warnings=tuple(warnings),
-    )
+    forms = _forms(header, start)
+    return oriented_scan(voxels, placement.affine, colour, forms, **placement.facts(warnings))
 
 
 def _half(path: Path, extension: str) -> Path:
@@ -82,11 +64,10 @@ def _half(path: Path, extension: str) -> Path:
     raise UnreadableScanError(f"The .{extension} half of this .hdr/.img pair is missing.")
 
 
-def _open(path: Path) -> BufferedIOBase:
-    # Browsers unpack downloads and keep the .gz name, so the content decides.
-    with path.open("rb") as stream:
-        compressed = stream.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if compressed else path.open("rb")
+@contextmanager
+def _open(path: Path) -> Iterator[IO[bytes]]:
+    with Opener() as opener, opener.stream(locate(path)) as stream:
+        yield stream
 
 
 def _parse_header(start: bytes) -> Any:
@@ -100,46 +81,13 @@ def _parse_header(start: bytes) -> Any:
     raise UnreadableScanError("The file does not start with a NIfTI, Analyze or MGH header.")
 
 
-def _place(header: Any, start: bytes) -> _Placement:
-    if isinstance(header, Nifti1Header):  # NIfTI-2's is a subclass
-        placement = _place_nifti(header)
-    elif isinstance(header, MGHHeader):
-        oriented = start[28:30] != b"\0\0"  # goodRASFlag, which nibabel overwrites
-        doubt = None if oriented else "the header stores no orientation"
-        placement = _Placement(header.get_affine().astype(float), doubt=doubt)
-    else:
-        placement = _Placement(_analyze_affine(header), doubt="Analyze files do not record them")
-    if not is_usable(placement.affine):
-        raise UnreadableScanError("The header gives no usable voxel size or orientation.")
-    return placement
+def _forms(header: Any, start: bytes) -> Forms:
+    if isinstance(header, Nifti1Header):  # as written, before nibabel's repairs
+        return forms_in(type(header)(start[: header.sizeof_hdr], check=False))
+    return forms_for(header.get_best_affine())
 
 
-def _place_nifti(header: Any) -> _Placement:
-    forms = [header.get_sform(coded=True)]
-    if np.linalg.norm([header[f"quatern_{part}"] for part in "bcd"]) <= 1 + 1e-7:
-        forms.append(header.get_qform(coded=True))
-    forms = [(affine, code) for affine, code in forms if code and is_usable(affine)]
-    affine, code = forms[0] if forms else (header.get_base_affine(), 0)
-    doubt = None
-    if not forms:
-        doubt = "the header stores no orientation"
-    elif np.linalg.det(affine) * np.linalg.det(forms[-1][0]) < 0:
-        doubt = "the header's qform and sform are mirror images"
-    scale = MM_PER_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
-    if scale > 1 and np.abs(affine[:3, :3]).max() > 0.1:
-        scale = 1.0  # no scanner has voxels of 10 cm: these are millimetres, mislabelled
-    return _Placement(np.diag([scale, scale, scale, 1.0]) @ affine, code == MNI_CODE, doubt)
-
-
-def _analyze_affine(header: Any) -> Array:
-    axes = ANALYZE_AXES.get(int.from_bytes(header["orient"].item(), "little"), "LAS")
-    turn = np.diag([0.0, 0.0, 0.0, 1.0])
-    for column, (row, sign) in enumerate(axcodes2ornt(axes)):
-        turn[int(row), column] = sign
-    return turn @ np.diag([-1, 1, 1, 1]) @ header.get_origin_affine()  # nibabel assumes LAS
-
-
-def _read_values(stream: BufferedIOBase, header: Any, count: int) -> tuple[Array, list[str]]:
+def _read_values(stream: IO[bytes], header: Any, count: int) -> tuple[Array, list[str]]:
     try:
         stored = header.get_data_dtype()
         slope, intercept = header.get_slope_inter()

@@ -3,6 +3,7 @@ import shutil
 import warnings
 from datetime import date
 
+import gdcm
 import nibabel as nib
 import numpy as np
 import pydicom
@@ -10,8 +11,7 @@ import pytest
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 
-from ad_viewer.imaging.formats.dicom.series import list_series
-from ad_viewer.imaging.formats.discovery import find_scans
+from ad_viewer.imaging.formats.discovery import find_scans, search
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import UnreadableScanError
 
@@ -54,7 +54,7 @@ def test_classic_series_matches_the_reference_conversion(scans, classic):
     scan = read_scan(classic)
     assert_matches(scan, scans / "dicom/prisma_classic_t1_sag_ref.nii.gz")
     assert (scan.patient.age, scan.patient.id) == (51, "TESTID-4711")
-    assert "TEST" not in repr(scan) + repr(list_series(classic))
+    assert "TEST" not in repr(scan) + repr(list(search([classic]).scans.values()))
 
 
 def test_enhanced_file_matches_the_reference_conversion(scans):
@@ -110,7 +110,7 @@ def test_all_nine_transfer_syntaxes_decode_to_nibabels_mosaic(scans):
     with warnings.catch_warnings(action="ignore"):
         from nibabel.nicom.dicomreaders import mosaic_to_nii
     expected = nib.as_closest_canonical(mosaic_to_nii(pydicom.dcmread(folder / "1.dcm")))
-    sources = [series.source for series in list_series(folder)]
+    sources = find_scans([folder])
     assert sources == [f"{folder}#{number}" for number in range(1, 10)]
     for source in sources:
         scan = read_scan(source)
@@ -150,8 +150,12 @@ def test_rescaling_and_unequal_pixel_sides(tmp_path):
 
 
 def test_repeated_positions_become_frames(tmp_path):
-    assert read_scan(write_series(tmp_path / "whole", [0, 1, 2] * 2)).frames == 2
-    assert "incomplete" in read_scan(write_series(tmp_path / "cut", [0, 1, 2, 0, 1])).unscorable
+    for name, later in {"whole": [0, 1, 2], "cut": [0, 1]}.items():
+        write_series(tmp_path / name, [0, 1, 2], SeriesInstanceUID="2.25.1")
+        tags = {"SeriesInstanceUID": "2.25.1", "AcquisitionNumber": 2, "RescaleSlope": 2}
+        write_series(tmp_path / name, later, prefix="b", **tags)
+    assert read_scan(tmp_path / "whole").frames == 2
+    assert "incomplete" in read_scan(tmp_path / "cut").unscorable
 
 
 def test_without_geometry_the_sides_are_unknown(tmp_path):
@@ -208,6 +212,29 @@ def test_damaged_compressed_pixels_never_abort_the_process(scans, tmp_path, name
         except UnreadableScanError as error:
             refused += "damaged" in str(error)
     assert refused >= 10
+
+
+@pytest.mark.parametrize("bits", [12, 16])
+def test_lossy_jpeg_above_8_bits_decodes(scans, tmp_path, bits):
+    original = scans / "dicom/transfer_syntaxes/1.dcm"
+    reader, codec, change = gdcm.ImageReader(), gdcm.JPEGCodec(), gdcm.ImageChangeTransferSyntax()
+    reader.SetFileName(str(original))
+    assert reader.Read()
+    reader.GetImage().SetPixelFormat(gdcm.PixelFormat(1, bits, bits, bits - 1))
+    codec.SetLossless(False)
+    change.SetTransferSyntax(gdcm.TransferSyntax(gdcm.TransferSyntax.JPEGExtendedProcess2_4))
+    change.SetUserCodec(codec)
+    change.SetInput(reader.GetImage())
+    assert change.Change()
+    fragment = change.GetOutput().GetDataElement().GetSequenceOfFragments().GetFragment(0)
+    stream = fragment.GetByteValue().GetBuffer().encode("utf-8", "surrogateescape")
+    assert bytes([0xFF, 0xC1, 0, 11, bits]) in stream
+    data = pydicom.dcmread(original)
+    data.PixelData = pydicom.encaps.encapsulate([stream])
+    data.file_meta.TransferSyntaxUID = pydicom.uid.JPEGExtended12Bit
+    data.save_as(tmp_path / "lossy.dcm")
+    error = read_scan(tmp_path).volume.astype(float) - read_scan(original).volume
+    assert np.median(np.abs(error)) < 3
 
 
 def test_a_header_above_the_limit_is_refused(tmp_path):

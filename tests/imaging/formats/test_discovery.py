@@ -1,4 +1,5 @@
-from ad_viewer.imaging.formats.discovery import OUTPUT_MARKER, find_scans
+from ad_viewer.imaging.formats.discovery import find_scans, search
+from ad_viewer.imaging.formats.sources import OUTPUT_MARKER
 
 
 def touch(root, *names):
@@ -43,6 +44,14 @@ def test_what_is_given_by_name_is_kept_so_that_it_gets_a_reason(tmp_path):
 
 def test_each_dicom_series_is_a_scan(scans):
     sources = found(scans / "dicom")
-    assert sources[0] == "prisma_classic_t1_sag"
+    assert sources[0] == "philips_with_raw_data_object"
     assert sources[-2:] == ["transfer_syntaxes#9", "xa30_enhanced_t1"]
-    assert len(sources) == 13
+    assert len(sources) == 15
+
+
+def test_a_search_accounts_for_what_it_passed_over(tmp_path):
+    touch(tmp_path, "a.nii", "a.json", "b/b.PAR", "b/b.REC", "c.mnc.gz", "notes.Surname", ".hidden")
+    assert search([tmp_path]).account == (
+        "5 files were passed over: 2 PAR/REC; 1 MINC; 1 JSON; 1 other."
+    )
+    assert search([tmp_path / "a.nii"]).account == ""

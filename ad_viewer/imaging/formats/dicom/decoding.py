@@ -18,7 +18,8 @@ PLUGINS = {
     uid.RLELossless: "pydicom",
 }
 DAMAGED = "The pixel data of a DICOM file is truncated or damaged."
-_FRAME_MARKERS, _HUFFMAN, _SCAN, _JFIF = (0xC0, 0xC1, 0xC3), 0xC4, 0xDA, 0xE0
+_LOSSLESS, _HUFFMAN, _SCAN, _JFIF = 0xC3, 0xC4, 0xDA, 0xE0
+_FRAME_MARKERS = (0xC0, 0xC1, _LOSSLESS)
 _OTHER_MARKERS = (0xDB, 0xDD, 0xFE, *range(0xE0, 0xF0))
 
 
@@ -57,9 +58,8 @@ def _check_jpeg(frame: bytes, options: dict[str, Any]) -> None:
         at += 2 + length
         if marker in _FRAME_MARKERS:
             bits, *size = struct.unpack_from(">BHHB", body)
-            fits = 1 < bits <= options["bits_allocated"] <= 16 and (
-                marker == 0xC3 or bits in (8, 12)
-            )
+            fits = 1 < bits <= options["bits_allocated"] <= 16
+            fits &= marker == _LOSSLESS or bits in (8, 12, 16)
             sound = described = fits and tuple(size) == expected
         elif marker == _JFIF and body.startswith(b"JFIF\0"):
             sound = body[5] == 1

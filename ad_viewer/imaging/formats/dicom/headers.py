@@ -1,141 +1,153 @@
-"""Reduce a DICOM file's header to its slices, be it classic, enhanced or a Siemens mosaic."""
+"""Read the little of a DICOM file's header that listing and stacking need."""
 
-import math
-import warnings
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import IO, Any
 
-import numpy as np
 import pydicom
-from pydicom.dataset import Dataset
+from pydicom import uid
+from pydicom.datadict import tag_for_keyword
+from pydicom.dataset import Dataset, FileDataset
+from pydicom.filereader import read_partial
+from pydicom.pixels import as_pixel_options
+from pydicom.tag import BaseTag, Tag
 
-from ad_viewer.imaging.formats.dicom.demographics import patient_of, study_of
+from ad_viewer.imaging.formats.dicom import demographics, geometry, sequences
+from ad_viewer.imaging.formats.dicom.geometry import Slice
+from ad_viewer.imaging.formats.storage import (
+    MAX_FILE_BYTES,
+    StoredFile,
+    check_unpacked,
+    unpacking_limit,
+)
 from ad_viewer.imaging.identity import Patient, Study
-from ad_viewer.imaging.scan import Array, UnreadableScanError
+from ad_viewer.imaging.scan import UnreadableScanError
 
 # pydicom's complaints about malformed values quote them, and some of them identify a patient.
 pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
 
-MOSAIC_COUNT = (0x0019, 0x100A)
-MAX_FRAMES = 100_000
+PIXEL_KEYWORDS = {
+    0x7FE00010: "PixelData",
+    0x7FE00008: "FloatPixelData",
+    0x7FE00009: "DoubleFloatPixelData",
+}
+_KEYWORDS = (
+    *("SOPClassUID", "SOPInstanceUID", "InstanceNumber", "AcquisitionNumber", "Rows", "Columns"),
+    *("SamplesPerPixel", "PhotometricInterpretation", "PlanarConfiguration", "NumberOfFrames"),
+    *("BitsAllocated", "BitsStored", "PixelRepresentation"),
+    *(*demographics.KEYWORDS, *geometry.KEYWORDS, *sequences.KEYWORDS),
+)
+_TAGS = [*map(Tag, _KEYWORDS), *map(Tag, geometry.PRIVATE_TAGS)]
+_OWN = ("SOPInstanceUID", "AcquisitionNumber", "InstanceNumber", "ImagePositionPatient")
+_OWN_TAGS = [tag_for_keyword(each) or 0 for each in _OWN]
+_NOT_SHARED = frozenset((*_OWN_TAGS, *geometry.MOSAIC_TAGS))
+_DERIVED_CLASSES = (uid.SegmentationStorage, uid.RTDoseStorage)  # pixels, yet not scans
+
+Templates = dict[tuple[Any, ...], "Header"]  # by the bytes of all that a series' files share
 
 
-@dataclass(frozen=True, eq=False)
-class Slice:
-    """One 2D image. Vectors are in DICOM's LPS millimetres."""
-
-    file: Path
-    index: int  # frame or mosaic tile within the file
-    tiles: int  # tiles along a mosaic's side; otherwise 1
-    shape: tuple[int, int, int]  # columns, rows, samples per pixel
-    steps: Array  # (2, 3): to the next column and to the next row
-    position: Array  # of the first pixel
-    thickness: float
-    placed: bool  # False where the header has no geometry, and the above is assumed
-    slope: float
-    intercept: float
-    rank: tuple[Any, ...]  # orders images that share a position; equal for copies of one file
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Header:
-    series: tuple[int, str]  # number and UID
-    study: Study
+    file: StoredFile
+    instance_uid: str = field(repr=False)
     patient: Patient
+    study: Study
+    sequence: sequences.Acquisition
+    syntax: uid.UID
+    pixel_options: dict[str, Any] = field(repr=False)  # for pydicom's decoders
+    pixel_span: tuple[int, int]  # offset and length in the file
     slices: list[Slice] = field(repr=False)
 
 
-def read_header(file: Path) -> Header | None:
-    """None for a DICOM object that is no image, such as a report or a directory."""
-    data = pydicom.dcmread(file, stop_before_pixels=True, force=True)
-    if not (data.get("Rows") and data.get("Columns")):
-        if "SOPClassUID" not in data and "DirectoryRecordSequence" not in data:
-            raise UnreadableScanError("it has no DICOM header")
+def read_header(file: StoredFile, stream: IO[bytes], templates: Templates) -> Header | None:
+    """None for a DICOM object that is no image, such as a report or raw data.
+
+    Interpreting values costs more than parsing them. So a file that repeats an earlier one but
+    for its numbers and position takes the rest from that one's entry in `templates`.
+    """
+    _check_deflated(file, stream)
+    pixels: list[Any] = []
+
+    def at_pixels(tag: BaseTag, vr: str | None, length: int) -> bool:
+        if tag in PIXEL_KEYWORDS:
+            pixels[:] = PIXEL_KEYWORDS[tag], vr or "OW", (stream.tell(), length)
+        return bool(pixels)
+
+    data = read_partial(stream, at_pixels, force=True, specific_tags=_TAGS)  # type: ignore[arg-type]
+    if not pixels:
+        _check_needs_no_pixels(data)
         return None
-    return Header(
-        (abs(int(data.get("SeriesNumber") or 0)), str(data.get("SeriesInstanceUID", ""))),
-        study := study_of(data),
-        patient_of(data, study),
-        _slices(file, data),
-    )
-
-
-def _slices(file: Path, data: Dataset) -> list[Slice]:
-    frames = int(data.get("NumberOfFrames") or 1)
-    if frames > MAX_FRAMES:
-        raise UnreadableScanError(
-            f"its header claims {frames:,} frames, above the limit of {MAX_FRAMES:,}"
-        )
-    per_frame = list(data.get("PerFrameFunctionalGroupsSequence") or [])
-    shared = list(data.get("SharedFunctionalGroupsSequence") or [])
-    in_mosaic, mosaic_normal = _mosaic(data)
-    tiles = math.ceil(math.sqrt(in_mosaic or 1))
-    shape = (data.Columns // tiles, data.Rows // tiles, int(data.get("SamplesPerPixel") or 1))
-    derived_part = bool({"P", "PHASE", "R", "REAL", "I", "IMAGINARY"} & set(_image_type(data)))
-    rank = (
-        derived_part,  # magnitude images first
-        *(int(data.get(key) or 0) for key in ("AcquisitionNumber", "InstanceNumber")),
-        float(data.get("EchoTime") or 0),
-        str(data.get("SOPInstanceUID") or file.name),
-    )
-
-    slices = []
-    for index in range(in_mosaic or frames):
-        groups = per_frame[index : index + 1] + shared
-        cosines = _group(data, groups, "PlaneOrientationSequence").get("ImageOrientationPatient")
-        corner = _group(data, groups, "PlanePositionSequence").get("ImagePositionPatient")
-        measures = _group(data, groups, "PixelMeasuresSequence")
-        rescale = _group(data, groups, "PixelValueTransformationSequence")
-        placed = bool(cosines and corner and np.any(np.array(cosines, float)))
-        directions = np.array(cosines if placed else (1, 0, 0, 0, 1, 0), float).reshape(2, 3)
-        steps = directions * np.array(measures.get("PixelSpacing") or (1, 1), float)[::-1, None]
-        thickness = (
-            abs(float(measures.get("SpacingBetweenSlices") or measures.get("SliceThickness") or 0))
-            or 1.0
-        )
-        position = np.array(corner if placed else (0, 0, 0), float)
-        if in_mosaic:  # the header places the whole mosaic as if it were one large slice
-            position += (np.array([data.Columns, data.Rows]) - shape[:2]) / 2 @ steps
-        if in_mosaic or (frames > 1 and not per_frame):
-            normal = np.cross(*directions) if mosaic_normal is None else mosaic_normal
-            position += index * thickness * normal
-            placed &= mosaic_normal is not None
-        slope = float(rescale.get("RescaleSlope") or 1)
-        intercept = float(rescale.get("RescaleIntercept") or 0)
-        slices.append(
-            Slice(
-                file,
-                index,
-                tiles,
-                shape,
-                steps,
-                position,
-                thickness,
-                placed,
-                slope,
-                intercept,
-                (*rank, index),
+    keyword, vr, span = pixels
+    syntax = transfer_syntax(data)
+    raw = {int(tag): element.value for tag, element in data.items()}
+    shared = (syntax, vr, *(item for item in raw.items() if item[0] not in _NOT_SHARED))
+    reusable = all(isinstance(value, bytes | str | None) for value in raw.values())
+    if reusable and (template := templates.get(shared)):
+        with suppress(AttributeError, ValueError):  # an odd or absent value: the full way copes
+            instance_uid, acquisition, instance, corner = (
+                (raw.get(tag) or b"").strip(b" \0") for tag in _OWN_TAGS
             )
-        )
-    return slices
+            x, y, z = map(float, corner.split(b"\\"))
+            rank = int(acquisition or 0), int(instance or 0), 0
+            moved = replace(template.slices[0], position=(x, y, z), rank=rank)
+            return replace(
+                template,
+                file=file,
+                instance_uid=instance_uid.decode(),
+                pixel_span=span,
+                slices=[moved],
+            )
+    if data.get("SOPClassUID") in _DERIVED_CLASSES:
+        return None
+    if not (data.get("Rows") and data.get("Columns")):
+        raise UnreadableScanError("Its header gives no image size.")
+    study = demographics.study_of(data)
+    header = Header(
+        file,
+        demographics.text(data, "SOPInstanceUID"),
+        demographics.patient_of(data, study),
+        study,
+        sequences.sequence_of(data),
+        syntax,
+        {"samples_per_pixel": 1} | as_pixel_options(data, pixel_keyword=keyword, pixel_vr=vr),
+        span,
+        geometry.slices_of(data),
+    )
+    if reusable and len(header.slices) == 1 and header.slices[0].placed and _OWN_TAGS[-1] in raw:
+        templates[shared] = header
+    return header
 
 
-def _group(data: Dataset, groups: list[Dataset], sequence: str) -> Dataset:
-    """Enhanced files keep in functional groups what classic ones keep at the top."""
-    return next((group.get(sequence)[0] for group in groups if group.get(sequence)), data)
+def transfer_syntax(data: FileDataset) -> uid.UID:
+    """A file without a preamble names none; pydicom has told its encoding from its bytes."""
+    implicit, little = data.original_encoding
+    plain = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+    stated = data.file_meta.get("TransferSyntaxUID")
+    return stated or (uid.ImplicitVRLittleEndian if implicit else plain)
 
 
-def _image_type(data: Dataset) -> list[str]:
-    return list(data.get("ImageType") or [])
+def _check_needs_no_pixels(data: FileDataset) -> None:
+    kind = _storage_class(data, "SOPClassUID") or _storage_class(
+        data.file_meta, "MediaStorageSOPClassUID"
+    )
+    if not kind:
+        raise UnreadableScanError("It has no DICOM header.")
+    if "Image Storage" in kind:
+        raise UnreadableScanError("It is truncated: it ends before its pixel data.")
 
 
-def _mosaic(data: Dataset) -> tuple[int, Array | None]:
-    """How many slices a Siemens mosaic holds (0 for other images) and which way they stack."""
-    if "MOSAIC" not in _image_type(data):
-        return 0, None
-    with warnings.catch_warnings(action="ignore"):  # nibabel calls this module experimental
-        from nibabel.nicom import csareader
-    if siemens := csareader.get_csa_header(data):
-        return csareader.get_n_mosaic(siemens) or 0, csareader.get_slice_normal(siemens)
-    return (int(data[MOSAIC_COUNT].value) if MOSAIC_COUNT in data else 0), None
+def _storage_class(data: Dataset, keyword: str) -> str:
+    return uid.UID(demographics.text(data, keyword)).name
+
+
+def _check_deflated(file: StoredFile, stream: IO[bytes]) -> None:
+    """pydicom inflates a deflated file whole, whatever that comes to."""
+    start = stream.read(1024)
+    if uid.DeflatedExplicitVRLittleEndian.encode() in start:
+        stream.seek(144 + int.from_bytes(start[140:144], "little"))  # past the meta group
+        inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+        while not inflater.eof and (piece := stream.read(1 << 14)):
+            size += len(inflater.decompress(piece))
+            check_unpacked(size, unpacking_limit(file.size, MAX_FILE_BYTES))
+    stream.seek(0)

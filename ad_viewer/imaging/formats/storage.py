@@ -1,0 +1,184 @@
+"""Files on disk and in zip or tar archives, read alike and in place.
+
+An archive counts as a folder: its members have paths such as `study.zip/DICOM/IM1`.
+"""
+
+import errno
+import gzip
+import io
+import lzma
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, Self, cast
+
+from ad_viewer.imaging.scan import UnreadableScanError
+
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+GB = 10**9
+MAX_MEMBERS = 200_000
+MAX_ARCHIVE_BYTES = 32 * GB
+MAX_FILE_BYTES = 2 * GB  # of a packed DICOM file, which is unpacked in memory
+MAX_RATIO, ALWAYS_ALLOWED_BYTES = 200, GB // 2  # scans pack to between a half and a tenth
+UNPACKING_ERRORS = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    gzip.BadGzipFile,
+    zlib.error,
+    lzma.LZMAError,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class StoredFile:
+    """Equal to another only while the file is unchanged, so that it can key a cache."""
+
+    path: Path = field(repr=False)
+    size: int
+    version: tuple[int, ...]
+    archive: Path | None = field(default=None, repr=False)
+    member: zipfile.ZipInfo | tarfile.TarInfo | None = field(
+        default=None, compare=False, repr=False
+    )
+
+
+def on_disk(path: Path) -> StoredFile:
+    facts = path.stat()
+    size = facts.st_size if stat.S_ISREG(facts.st_mode) else 0  # opening a pipe would block
+    return StoredFile(path, size, (facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino))
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(ARCHIVE_SUFFIXES) and path.is_file()
+
+
+def archive_of(path: Path) -> Path | None:
+    """The archive that the path is, or leads into."""
+    return next(filter(is_archive, (path, *path.parents)), None)
+
+
+def locate(path: Path) -> StoredFile:
+    """The file on disk or in an archive. Raises FileNotFoundError."""
+    if not (archive := archive_of(path.parent)):
+        return on_disk(path)
+    if file := members(archive).get(path):
+        return file
+    raise FileNotFoundError(errno.ENOENT, "No such file in the archive")
+
+
+def unpacking_limit(packed_bytes: int, ceiling: int) -> int:
+    return min(ceiling, max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * packed_bytes))
+
+
+def members(archive: Path) -> dict[Path, StoredFile]:
+    """The archive's visible files, in the order in which they are stored."""
+    return _members(on_disk(archive))
+
+
+@lru_cache(maxsize=4)
+def _members(archive: StoredFile) -> dict[Path, StoredFile]:
+    found = {}
+    limit, unpacked = unpacking_limit(archive.size, MAX_ARCHIVE_BYTES), 0
+    try:
+        for count, (name, size, member) in enumerate(_index(archive.path), 1):
+            if (unpacked := unpacked + size) > limit:
+                raise UnreadableScanError(
+                    f"The archive unpacks to more than its size limit of {limit / GB:.1f} GB."
+                )
+            if count > MAX_MEMBERS:
+                raise UnreadableScanError(
+                    f"The archive holds more than the limit of {MAX_MEMBERS:,} files."
+                )
+            parts = [
+                part
+                for part in PurePosixPath(name.replace("\\", "/").replace(":", "_")).parts
+                if part.strip("/") not in ("", "..")
+            ]
+            if member and parts and not any(part.startswith(".") for part in parts):
+                path = archive.path.joinpath(*parts)
+                version = (*archive.version, count)
+                while path in found:  # a flattened export repeats its names
+                    path = path.with_name(f"{count}_{path.name}")
+                found[path] = StoredFile(path, size, version, archive.path, member)
+    except (*UNPACKING_ERRORS, EOFError) as error:
+        raise UnreadableScanError("The archive is truncated or damaged.") from error
+    return found
+
+
+def _index(archive: Path) -> Iterator[tuple[str, int, zipfile.ZipInfo | tarfile.TarInfo | None]]:
+    """Each entry's name and size, with its handle if it is a plain file."""
+    if archive.suffix.lower() == ".zip":
+        with zipfile.ZipFile(archive) as zipped:
+            for each in zipped.infolist():
+                if each.flag_bits & 1:
+                    raise UnreadableScanError("The archive has a password. Unpack it first.")
+                if each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise UnreadableScanError(
+                        "The archive's compression method is not supported. Unpack it first."
+                    )
+                yield each.filename, each.file_size, None if each.is_dir() else each
+    else:
+        with tarfile.open(archive) as tarred:
+            for entry in tarred:
+                yield entry.name, entry.size, entry if entry.isfile() else None
+            # tarfile takes a cut between two files for the end, unless a decompressor objects.
+            if isinstance(plain := tarred.fileobj, io.BufferedReader):
+                plain.seek(tarred.offset)
+                if plain.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                    raise EOFError
+
+
+class Opener(ExitStack):
+    """Opens stored files, and each archive once. A packed tar is only quick in stored order."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._archive: Path | None = None
+        self._handle: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    @contextmanager
+    def stream(self, file: StoredFile) -> Iterator[IO[bytes]]:
+        """The content, not the name, tells whether to gunzip: browsers unpack and keep the name."""
+        with self._raw(file) as raw:
+            packed = raw.peek(2)[:2] == b"\x1f\x8b"
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=raw) if packed else raw)
+
+    def _raw(self, file: StoredFile) -> Any:
+        if file.archive is None:
+            return file.path.open("rb")
+        zipped = isinstance(file.member, zipfile.ZipInfo)
+        if file.archive != self._archive:
+            self.close()
+            handle: Any = zipfile.ZipFile(file.archive) if zipped else tarfile.open(file.archive)  # noqa: SIM115
+            self._archive, self._handle = file.archive, self.enter_context(handle)
+        return self._handle.open(file.member) if zipped else self._handle.extractfile(file.member)
+
+
+def rewound(file: StoredFile, stream: IO[bytes], start: bytes = b"") -> IO[bytes]:
+    """The file from its first byte, in a form that seeks cheaply. `start` was read already."""
+    if file.archive is None and not isinstance(stream, gzip.GzipFile):
+        stream.seek(0)
+        return stream
+    whole, limit = io.BytesIO(), unpacking_limit(file.size, MAX_FILE_BYTES)
+    whole.write(start)
+    while piece := stream.read(1 << 20):
+        whole.write(piece)
+        check_unpacked(max(whole.tell(), file.size), limit)
+    whole.seek(0)
+    return whole
+
+
+def check_unpacked(size: int, limit: int) -> None:
+    if size > limit:
+        raise UnreadableScanError(
+            f"The file unpacks to more than its size limit of {limit / GB:.1f} GB."
+        )
