@@ -88,7 +88,7 @@ def judge(cohort: Cohort, run: BatchRun, baselines: Sequence[str]) -> tuple[Pred
         ages=np.array([record["age"] for record in records], float),
         baselines=baseline_values(cohort, entries, baselines),
         notes=[*report_notes(cohort), *notes],
-        left_out={why: names for why, names in left_out.items() if names},
+        left_out=dict(left_out),
     )
     return predictions, notes
 

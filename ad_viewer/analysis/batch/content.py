@@ -9,6 +9,8 @@ from pathlib import Path
 from ad_viewer.imaging.formats.sources import split_source, stamps
 
 _PEEK = 4096  # bytes
+# Label tables and our own results often lie in a DICOM folder, and are no part of its scan.
+_DOCUMENTS = (".csv", ".tsv", ".xlsx", ".html", ".jsonl", "metrics.json", "run.json")
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ def read_content(source: str, known: Content | None = None) -> Content | None:
     try:
         path = split_source(source)[0]
         folder = path if path.is_dir() else path.parent
-        files = tuple(folder / name for name, _size, _time in stamps(path))
+        names = (name for name, _size, _time in stamps(path))
+        files = tuple(folder / name for name in names if not name.lower().endswith(_DOCUMENTS))
         if not files:
             return None
         glance = _glance(files)

@@ -127,6 +127,13 @@ def test_a_change_to_any_file_of_a_scan_counts_and_an_untouched_one_is_not_read(
     assert content.read_content(str(tmp_path), known).digest != known.digest
 
 
+def test_results_inside_a_dicom_folder_do_not_make_its_scan_a_new_one(scans, tmp_path):
+    for file in (scans / "dicom/prisma_classic_t1_sag").iterdir():
+        shutil.copy(file, tmp_path)
+    for out in (tmp_path, tmp_path / "results"):
+        assert [analyse(out, tmp_path)[0]["reused"] for _ in range(2)] == [False, True]
+
+
 def test_a_passing_read_failure_is_not_remembered(study, out, monkeypatch):
     def hiccup(_):
         raise UnreadableScanError("The file cannot be read: Input/output error.")
