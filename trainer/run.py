@@ -66,6 +66,8 @@ class TrainingRun:
             return
         shares = stage_shares(recipe, len(cohort.entries))
         dataset = self._intake(cohort, shares["prepare"])
+        contents = sorted((s.key, s.content.digest) for s in dataset.samples if s.content)
+        self._folder.confirm("scan contents", digest(contents))
         self._folder.commit()
         write_text(self._out / "recipe.toml", recipe_toml(recipe))
         ordered = is_normal(cohort.classes[0]) if recipe.ordered is None else recipe.ordered

@@ -1,12 +1,13 @@
 """Each scan's tiles, cut once by the code that analysis uses, and cached on disk."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from ad_viewer import __version__
+from ad_viewer.analysis.batch.content import Content, read_content
 from ad_viewer.analysis.workup import Workup, work_up
 from ad_viewer.imaging.formats.sources import split_source, stamps
 from ad_viewer.imaging.gate.verdict import Refusal
@@ -36,6 +37,7 @@ class Sample:
     measures: dict[str, float] = field(default_factory=dict)
     sides_known: bool = True
     age: float | None = None
+    content: Content | None = None  # the key is no proof: two files can share size and time
 
     def array(self, cache: Path, name: str) -> Array:
         return read_array(cache, self.key, name)
@@ -68,14 +70,19 @@ def prepare_sample(request: TileRequest) -> Sample:
     settings = [settings_dump(request.slicing), request.margin, __version__]
     key = digest([source_stamp(request.source), *settings])
     record = request.cache / f"{key}.json"
-    if record.exists():
-        return Sample(**json.loads(record.read_bytes()))
+    stored = json.loads(record.read_bytes()) if record.exists() else {}
+    known = Content(**stored["content"]) if stored.get("content") else None
+    content = read_content(request.source, known)
+    if known and content and known.digest == content.digest:
+        return Sample(**stored | {"content": content})
+    record.unlink(missing_ok=True)
     try:
         sample = _cut(request, key, work_up(request.source, read_scan(request.source)))
     except UnreadableScanError as error:
         return Sample(key, str(error))  # not cached: the cause may pass
     except Refusal as refusal:
         sample = Sample(key, refusal.reason)
+    sample = replace(sample, content=content)
     write_text(record, json.dumps(asdict(sample)))  # last, so that it vouches for the rest
     return sample
 

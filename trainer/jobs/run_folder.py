@@ -46,13 +46,19 @@ class RunFolder:
             if stored.get("format") != FORMAT:
                 raise RunError(f"{self.path} holds a run of another format. Choose another --out.")
             if changed := [part for part in identity if stored.get(part) != identity[part]]:
-                raise RunError(
-                    f"{self.path} holds another run (other {' and '.join(changed)}), which is "
-                    "never overwritten. Choose another --out."
-                )
+                raise self._taken(changed)
         self.log.drop_torn_line()
         self.log.emit("started", pid=os.getpid())
         self.started = True
+
+    def confirm(self, part: str, value: str) -> None:
+        """Add a part of the identity that is known only once the scans are read.
+
+        A run that was stored without that part is trusted.
+        """
+        if self._stored().get(part, value) != value:
+            raise self._taken([part])
+        self._identity[part] = value
 
     def commit(self, finished: bool = False) -> None:
         """From here on the folder is this run's alone."""
@@ -62,6 +68,12 @@ class RunFolder:
     @property
     def finished(self) -> bool:
         return bool(self._stored().get("finished"))
+
+    def _taken(self, changed: list[str]) -> RunError:
+        return RunError(
+            f"{self.path} holds another run (other {' and '.join(changed)}), which is never "
+            "overwritten. Choose another --out."
+        )
 
     def _stored(self) -> dict[str, object]:
         path = self.path / IDENTITY
