@@ -18,8 +18,12 @@ from ad_viewer.analysis.exports import Record, to_json
 from ad_viewer.analysis.report.privacy import identifies
 from ad_viewer.analysis.result import Result
 from ad_viewer.imaging.fingerprints import sketch_picture
+from ad_viewer.imaging.formats.sources import DICOM_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
+
+_ENDINGS = VOLUME_SUFFIXES + PICTURE_SUFFIXES + DICOM_SUFFIXES
+_SUFFIX = re.compile(f"({'|'.join(map(re.escape, _ENDINGS))})$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,7 @@ def analyze_task(task: Task) -> Outcome:
 
 def output_stem(source: str, scan: Scan, *made_from: str) -> str:
     """The scan's name and a hash, so that no result's files overwrite another's."""
-    name = re.sub(r"(?i)\.(nii|mg[hz]|hdr|img|dcm|png|jpe?g)(\.gz)?$", "", Path(source).name)
+    name = _SUFFIX.sub("", Path(source).name)
     if identifies(name, scan.patient):
         name = "dicom"  # scanners name their exports after the patient
     return re.sub(r"[^\w-]+", "_", name)[:48] + f"_{short_hash(source, *made_from)[:10]}"

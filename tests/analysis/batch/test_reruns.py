@@ -16,6 +16,7 @@ from ad_viewer.analysis.batch.engine import Batch, BatchRun
 from ad_viewer.analysis.batch.journal import JOURNAL, OutputError
 from ad_viewer.analysis.batch.options import ScanOptions
 from ad_viewer.cli.main import main
+from ad_viewer.imaging.formats.discovery import find_scans
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import UnreadableScanError
@@ -132,6 +133,20 @@ def test_results_inside_a_dicom_folder_do_not_make_its_scan_a_new_one(scans, tmp
         shutil.copy(file, tmp_path)
     for out in (tmp_path, tmp_path / "results"):
         assert [analyse(out, tmp_path)[0]["reused"] for _ in range(2)] == [False, True]
+
+
+def test_a_scan_in_an_archive_is_skipped_until_the_archive_changes(study, out, tmp_path):
+    def rerun():
+        archive = shutil.make_archive(tmp_path / "disc", "zip", study)
+        [scan] = find_scans([archive])
+        return [analyse(out, scan)[0] for _ in range(2)]
+
+    other = (study / "b.nii").rename(tmp_path / "b.nii")
+    first, skipped = rerun()
+    other.replace(study / "a.nii")
+    changed, _ = rerun()
+    assert (skipped["reused"], changed["reused"]) == (True, False)
+    assert changed["probabilities"] != first["probabilities"]
 
 
 def test_a_passing_read_failure_is_not_remembered(study, out, monkeypatch):
