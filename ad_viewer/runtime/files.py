@@ -9,6 +9,7 @@ from pathlib import Path
 
 RESOURCES = Path(str(files("ad_viewer.resources")))
 BUNDLED_MODEL = RESOURCES / "model"
+SEGMENTER = RESOURCES / "segmenter"
 SAMPLE_SCAN = RESOURCES / "sample.nii.gz"
 
 

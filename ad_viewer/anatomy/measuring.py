@@ -1,0 +1,90 @@
+"""From an aligned scan to the volumes that can be trusted."""
+
+import numpy as np
+from scipy import ndimage
+
+from ad_viewer.anatomy.extent import Extent
+from ad_viewer.anatomy.label_map import LEAD_STEPS, LabelMap
+from ad_viewer.anatomy.network import HEAD_BOX
+from ad_viewer.anatomy.norms import bundled_norms
+from ad_viewer.anatomy.segmenter import Segmenter
+from ad_viewer.anatomy.structures import BY_KEY, STRUCTURES, Structure
+from ad_viewer.anatomy.volumes import BRAIN, INTRACRANIAL, Anatomy
+from ad_viewer.imaging.prepare import Prepared
+from ad_viewer.imaging.resampling import Volume
+
+CUT_OFF = "It is cut off: part of it lies outside the scan, or was blanked out."
+ESTIMATED = (
+    "The scan does not show the whole skull, so head size is estimated from how far the brain had "
+    "to be scaled to fit the template."
+)
+_FLUID = BY_KEY["other_fluid"]
+# Millilitres in a head of the template's size, from far below the worst atrophy to far above any
+# healthy brain. Fluid has no such limits.
+_POSSIBLE = {
+    "brainstem": (15, 60),
+    "cerebellum": (80, 260),
+    "hippocampus": (0.9, 8),
+    "amygdala": (0.15, 3),
+    "medial_temporal_cortex": (1.5, 12),
+    "temporal_cortex": (25, 120),
+    "parietal_cortex": (25, 120),
+    "frontal_cortex": (45, 200),
+    "occipital_cortex": (20, 90),
+    "cingulate_cortex": (5, 30),
+    "white_matter": (130, 450),
+    "thalamus": (4, 17),
+    "basal_ganglia": (6, 25),
+}
+_ONE_PIECE = ("hippocampus", "amygdala", "thalamus")
+
+
+def measure(segmenter: Segmenter, prepared: Prepared, lobes: list[LabelMap]) -> Anatomy:
+    values = prepared.sample(HEAD_BOX)
+    labels = segmenter.label(prepared, values, lobes)
+    extent = Extent(Volume(values, HEAD_BOX.affine), labels.labels)
+    cut_areas, found = extent.cut_areas(), labels.millilitres
+    enlargement = abs(float(np.linalg.det(prepared.to_mni)))
+    boxes = ndimage.find_objects(labels.labels, len(found))
+
+    withheld = {}
+    for structure in STRUCTURES:
+        number = structure.number
+        # A large structure may lose a sliver, as the tip of a lobe does at the edge of a scan.
+        if cut_areas[number] > 0.1 + 0.03 * found[number]:
+            withheld[structure.key] = CUT_OFF
+        elif fault := _fault(structure, labels, boxes[number - 1], found[number] * enlargement):
+            withheld[structure.key] = f"Its outline is implausible: {fault}."
+    if not extent.has_skull:
+        withheld[_FLUID.key] = "Without the skull, the fluid round the brain has no border."
+    volumes = {s.key: float(found[s.number]) for s in STRUCTURES if s.key not in withheld}
+
+    tissue = [structure for structure in STRUCTURES if not structure.tissue.fluid]
+    # A lost brainstem or amygdala changes the sum by little, but then nothing vouches for it.
+    if lost := [structure.key for structure in tissue if structure.key in withheld]:
+        cut = any(withheld[key] == CUT_OFF for key in lost)
+        withheld[BRAIN] = CUT_OFF if cut else "The outline of one of its parts is implausible."
+    else:
+        volumes[BRAIN] = sum(volumes[structure.key] for structure in tissue)
+    if _FLUID.key in withheld or withheld.get(BRAIN) == CUT_OFF:
+        volumes[INTRACRANIAL] = bundled_norms().template_intracranial / enlargement
+        return Anatomy(labels, volumes, withheld, ESTIMATED)
+    return Anatomy(labels, volumes | {INTRACRANIAL: float(found.sum())}, withheld)
+
+
+def _fault(
+    structure: Structure, labels: LabelMap, box: tuple[slice, ...] | None, scaled_ml: float
+) -> str:
+    if structure.tissue.fluid:
+        return ""
+    least, most = _POSSIBLE[structure.tissue.key]
+    if box is None or not least < scaled_ml < most:
+        return f"it is {'smaller' if scaled_ml <= least else 'larger'} than in any brain"
+    inside = labels.labels[box] == structure.number
+    if np.median(labels.leads[box][inside]) < LEAD_STEPS:
+        return "the network is unsure of most of it"
+    if structure.tissue.key in _ONE_PIECE:
+        sizes = np.bincount(ndimage.label(inside, np.ones((3, 3, 3)))[0][inside])
+        if sizes.max() < 0.8 * sizes.sum():
+            return "it falls into pieces"
+    return ""

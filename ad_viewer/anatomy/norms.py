@@ -1,0 +1,63 @@
+"""The volumes of healthy adults, for age, sex and head size, as smooth curves."""
+
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebval
+
+from ad_viewer.imaging.scan import Array
+from ad_viewer.imaging.slicing.views import Settings
+from ad_viewer.runtime.files import SEGMENTER
+
+NORMS = "norms.json"
+AGES = (18, 95)
+USUAL_HEAD_ML = 1430.0
+
+
+def age_scale(ages: Array | float) -> Array:
+    """Ages on the curves' own axis, from -1 to 1."""
+    return 2 * (np.asarray(ages, float) - AGES[0]) / (AGES[1] - AGES[0]) - 1
+
+
+class Norm(Settings):
+    """The distribution of log(millilitres + floor): half a normal on either side of its median.
+
+    The median and the logs of the two spreads are Chebyshev series in `age_scale`.
+    """
+
+    floor: float  # keeps the logarithm of a slit of fluid steady
+    median: tuple[float, ...]
+    below: tuple[float, ...]
+    above: tuple[float, ...]
+    per_head: float  # the median's rise with the log of head size
+    male: float  # its excess in men over women of the same head size
+
+    def deviation(self, millilitres: float, age: float, sex: str, head_ml: float) -> float:
+        """In standard deviations from the median."""
+        excess = np.log(millilitres + self.floor) - self._median(age, sex, head_ml)
+        return float(excess / self._spread(age, excess))
+
+    def volumes(self, percentile: float, ages: Array, sex: str, head_ml: float) -> Array:
+        """The curve of one percentile, in millilitres."""
+        z = NormalDist().inv_cdf(percentile / 100)
+        logs = self._median(ages, sex, head_ml) + z * self._spread(ages, z)
+        return np.maximum(np.exp(logs) - self.floor, 0)
+
+    def _median(self, ages: Array | float, sex: str, head_ml: float) -> Array:
+        by_sex = self.male * {"M": 0.5, "F": -0.5}.get(sex, 0)
+        by_head = self.per_head * np.log(head_ml / USUAL_HEAD_ML)
+        return chebval(age_scale(ages), self.median) + by_sex + by_head
+
+    def _spread(self, ages: Array | float, direction: float) -> Array:
+        return np.exp(chebval(age_scale(ages), self.above if direction > 0 else self.below))
+
+
+class Norms(Settings):
+    curves: dict[str, Norm]  # by the key of a volume
+    template_intracranial: float  # millilitres inside a skull that is scaled to the template
+
+
+@cache
+def bundled_norms() -> Norms:
+    return Norms.model_validate_json((SEGMENTER / NORMS).read_bytes())
