@@ -22,10 +22,10 @@ from ad_viewer.imaging.slicing.slices import Slices
 from ad_viewer.imaging.slicing.tiles import cut_tiles
 from ad_viewer.imaging.slicing.views import Level
 from ad_viewer.models.ensemble import Ensemble, load_members
-from ad_viewer.models.hardware import PRECISION_VARIABLE, fast_dtype
 from ad_viewer.models.manifest import read_manifest
 from ad_viewer.models.member import Member
 from ad_viewer.runtime.files import BUNDLED_MODEL
+from ad_viewer.runtime.precision import PRECISION_VARIABLE, fast_dtype
 
 Tiles = dict[str, Array]  # by view
 

@@ -9,9 +9,8 @@ import numpy as np
 from ad_viewer.imaging.gate.likeness import Likeness
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.manifest import Manifest, read_fingerprints, verify_bundle
-from ad_viewer.models.norms import Norms
 from ad_viewer.runtime.files import write_text
-from trainer.bundle.writing import age_norms, make_card, write_bundle
+from trainer.bundle.writing import make_card, write_bundle
 from trainer.cohort.classes import is_normal
 from trainer.cohort.labelling import Cohort, find_cohort
 from trainer.data.dataset import (
@@ -27,6 +26,7 @@ from trainer.data.splits import assign_folds
 from trainer.evaluate.metrics import Metrics, evaluate
 from trainer.evaluate.report import write_evaluation
 from trainer.evaluate.scoring import score_cohort
+from trainer.fit.guides import guide_logs
 from trainer.fit.outcomes import Outcomes, gather
 from trainer.fit.plan import Extraction, Fit, Plan, tile_margin
 from trainer.jobs.run_folder import CACHE, WORK, RunFolder, digest, settings_dump
@@ -71,13 +71,12 @@ class TrainingRun:
         self._folder.commit()
         write_text(self._out / "recipe.toml", recipe_toml(recipe))
         ordered = is_normal(cohort.classes[0]) if recipe.ordered is None else recipe.ordered
-        norms = self._norms(dataset) if ordered else {}
 
-        plan = self._plan(dataset)
+        plan = self._plan(cohort, dataset)
         extractions = [
             Extraction(plan, member, view, chunk)
             for member in range(len(recipe.members))
-            for view in plan.slicing.views
+            for view in plan.views(member)
             for chunk in range(len(plan.chunks(view)))
         ]
         waiting = [job for job in extractions if not job.path.exists()]
@@ -88,7 +87,7 @@ class TrainingRun:
         starting = self._starting_scores(dataset, ordered)
 
         stages.announce("Fusing and evaluating")
-        outcomes = gather(recipe, dataset, fits, ordered)
+        outcomes = gather(recipe, dataset, fits, ordered, self._base_manifest)
         scored = [dataset.entries[row] for row in np.flatnonzero(dataset.scored)]
         predictions = replace(
             outcomes.predictions,
@@ -97,7 +96,7 @@ class TrainingRun:
             notes=[*report_notes(cohort), *outcomes.predictions.notes],
         )
         metrics = write_evaluation(self._out, predictions, recipe.name)
-        self._write_bundles(dataset, fits, outcomes, norms, metrics)
+        self._write_bundles(dataset, fits, outcomes, metrics)
         self._folder.commit(finished=True)
         shutil.rmtree(self._out / WORK, ignore_errors=True)
 
@@ -113,20 +112,7 @@ class TrainingRun:
         assert dataset, "a cohort without usable scans has a fatal problem"
         return dataset
 
-    def _norms(self, dataset: Dataset) -> Norms:
-        """From the normal class. Too small a one leaves the starting model's norms in place."""
-        recipe, normal = self._recipe, dataset.classes[0]
-        entries, samples = dataset.entries, dataset.samples
-        if recipe.norms_filter is not None:
-            options = recipe.data.model_copy(update={"filter": recipe.norms_filter})
-            cohort = find_cohort(self._data, self._labels, options, 0, [self._out])
-            entries = [entry for entry in cohort.entries if entry.label == normal]
-            margin = tile_margin(recipe.augment)
-            samples = prepare_all(self._stages, 0, entries, recipe.slicing, margin, self._cache)
-        visits = [(e.age, s) for e, s in zip(entries, samples, strict=True) if e.label == normal]
-        return age_norms(visits) or (self._base_manifest.norms if self._base_manifest else {})
-
-    def _plan(self, dataset: Dataset) -> Plan:
+    def _plan(self, cohort: Cohort, dataset: Dataset) -> Plan:
         return Plan(
             recipe=self._recipe,
             slicing=dataset.slicing,
@@ -140,6 +126,10 @@ class TrainingRun:
             },
             subjects=dataset.subjects,
             labels=dataset.labels,
+            guides=[
+                guide_logs(cohort, dataset.entries, member.guide) if member.guide else None
+                for member in self._recipe.members
+            ],
         )
 
     def _starting_scores(self, dataset: Dataset, ordered: bool) -> Array | None:
@@ -157,7 +147,6 @@ class TrainingRun:
         dataset: Dataset,
         fits: list[Fit],
         outcomes: Outcomes,
-        norms: Norms,
         metrics: Metrics,
     ) -> None:
         recipe, base = self._recipe, self._base_manifest
@@ -165,10 +154,9 @@ class TrainingRun:
             "name": recipe.name,
             "classes": dataset.classes,
             "slicing": dataset.slicing,
-            "members": [member.spec for member in recipe.members],
+            "members": [member.spec_in(dataset.slicing) for member in recipe.members],
             "fusion": outcomes.fusion,
             "card": make_card(recipe.card, base, dataset.ages, metrics),
-            "norms": norms,
         }
         if base and not dataset.scored.any() and _same_views(base, dataset):
             # Fitted on people the networks already knew, a new calibration would be too sure.

@@ -60,6 +60,7 @@ class Analyzer:
         fusion: str | None = None,
         age: float | None = None,
         scan: Scan | None = None,
+        sex: str | None = None,
     ) -> Result:
         """A bad scan gives a refused or failed Result. Pass `scan` if it is already read."""
         spec = parse_slices(slices) if slices else None
@@ -74,9 +75,8 @@ class Analyzer:
             result = case.result(levels)
         except Refusal as refusal:
             result = case.refused(refusal)
-        return replace(
-            result, fusion=fusion or result.fusion, age=result.age if age is None else age
-        )
+        age = result.age if age is None else age
+        return replace(result, fusion=fusion or result.fusion, age=age, sex=sex or result.sex)
 
     def _load(self) -> "Ensemble":
         from ad_viewer.models.ensemble import Ensemble
@@ -102,7 +102,12 @@ class Case:
         self.slices: Slices | None = None  # None when refused
         manifest, visit = analyzer.manifest, workup.visit
         self._known = self._bare = Result(
-            visit, "scored", manifest, fusion=manifest.default_fusion, age=visit.patient.age
+            visit,
+            "scored",
+            manifest,
+            fusion=manifest.default_fusion,
+            age=visit.patient.age,
+            sex=visit.patient.sex,
         )
         try:
             slices = workup.slices(manifest.slicing, manifest.likeness)
@@ -134,10 +139,10 @@ class Case:
                 pixels = np.stack([image for _, image in tiles])
                 logits, cams = self._analyzer.ensemble.run(view.name, pixels)
                 evidence += [
-                    TileScore(tile, logits[index], tuple(cam[index] for cam in cams))
+                    TileScore(tile, logits[index], {m: cam[index] for m, cam in cams.items()})
                     for index, (tile, _) in enumerate(tiles)
                 ]
-        if not all(np.isfinite(item.logits).all() for item in evidence):
+        if not all(np.isfinite(item.logits[list(item.cams)]).all() for item in evidence):
             return self.refused(Refusal("The networks gave no finite score for this scan."))
         self._known = replace(self._known, evidence=tuple(evidence))
         return self._known.select(asked)
@@ -148,5 +153,6 @@ class Case:
         if not slices or level not in slices.entropies:
             return []
         index = [spec.name for spec in self._analyzer.manifest.members].index(member)
-        tiles = [tile for view in slices.slicing.views for tile in cut_tiles(slices, view, [level])]
+        views = self._analyzer.manifest.members[index].views_in(slices.slicing)
+        tiles = [tile for view in views for tile in cut_tiles(slices, view, [level])]
         return self._analyzer.ensemble.stages(index, tiles[0][1]) if tiles else []

@@ -10,6 +10,7 @@ import numpy as np
 
 from ad_viewer.analysis.heatmap import Heatmap, build_heatmap
 from ad_viewer.analysis.visit import Visit
+from ad_viewer.anatomy.standings import Standing, standings
 from ad_viewer.imaging.gate.verdict import Quality
 from ad_viewer.imaging.scan import Array, Grid
 from ad_viewer.imaging.slicing.slices import by_entropy
@@ -17,7 +18,6 @@ from ad_viewer.imaging.slicing.tiles import Tile
 from ad_viewer.imaging.slicing.views import Level
 from ad_viewer.models.fusion import count_votes, decide, is_inconclusive, pool_logits
 from ad_viewer.models.manifest import Manifest
-from ad_viewer.models.norms import Standing, standings
 
 Status = Literal["scored", "refused", "failed"]
 
@@ -27,8 +27,8 @@ class TileScore:
     """What the members made of one tile."""
 
     tile: Tile
-    logits: Array  # (member, class)
-    cams: tuple[Array, ...]  # for each member: (class, row, column), in logits
+    logits: Array  # (member, class); NaN for a member that does not look at this tile
+    cams: dict[int, Array]  # by the index of each that does: (class, row, column), in logits
 
 
 def _pooled(evidence: Iterable[TileScore]) -> Array:
@@ -59,6 +59,7 @@ class Result:
     trained_on: bool = False  # the image matches one of the model's training images
     fusion: str = ""
     age: float | None = None  # the one that was given, or else the header's
+    sex: str = ""  # likewise: "F", "M" or unknown
 
     @classmethod
     def failed(cls, scan: str, reason: str, manifest: Manifest) -> "Result":
@@ -176,8 +177,8 @@ class Result:
 
     @cached_property
     def standings(self) -> tuple[Standing, ...]:
-        anatomy = (self.visit.anatomy or {}) if self.status == "scored" else {}
-        return standings(anatomy, self.manifest.norms, self.age, self.visit.sides_known)
+        anatomy = self.visit.anatomy
+        return standings(anatomy, self.age, self.sex, self.visit.sides_known) if anatomy else ()
 
     def heatmap(self, class_name: str | None = None, member: str | None = None) -> Heatmap:
         """Evidence for a class (the label by default), by one member or under learned weights."""
@@ -189,7 +190,10 @@ class Result:
             only = [spec.name for spec in self.manifest.members].index(member)
             weights = {only: self.manifest.fusion.members[only].scale}
         maps = [
-            (item.tile, [float(w) * item.cams[m][index] for m, w in weights.items()])
+            (
+                item.tile,
+                [float(w) * item.cams[m][index] for m, w in weights.items() if m in item.cams],
+            )
             for item in self._selected
         ]
         return build_heatmap(maps, self.grid)

@@ -1,7 +1,8 @@
-"""All that is known of one scan without a bundle. Plain data: it holds no voxels."""
+"""All that is known of one scan without a bundle. Plain data: it holds outlines, but no image."""
 
 from dataclasses import dataclass, field
 
+from ad_viewer.anatomy.volumes import Anatomy
 from ad_viewer.imaging.gate.verdict import Quality
 from ad_viewer.imaging.identity import Patient, Study
 from ad_viewer.imaging.scan import Array
@@ -19,5 +20,4 @@ class Visit:
     quality: Quality | None = None
     refusal: str | None = None  # why no model may judge it
     fingerprint: Array | None = None  # None when refused
-    # By the measure's key. None until `Workup.measure` has run; empty if nothing can be measured.
-    anatomy: dict[str, float] | None = None
+    anatomy: Anatomy | None = None  # None until `Workup.measure` has run

@@ -5,13 +5,12 @@ This is the only way from a scan to a network, for training and analysis alike.
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import cached_property
 
 from ad_viewer.analysis.visit import Visit
+from ad_viewer.anatomy.volumes import Anatomy
 from ad_viewer.imaging.fingerprints import fingerprint_scan, fingerprint_sketch, sketch_picture
 from ad_viewer.imaging.gate.likeness import Likeness, check_picture, thumbnail
 from ad_viewer.imaging.gate.verdict import Refusal
-from ad_viewer.imaging.measures import Anatomy
 from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.scan import Array, Picture, Scan
 from ad_viewer.imaging.slicing.slices import PictureSlices, Slices, VolumeSlices
@@ -42,13 +41,12 @@ class Workup(ABC):
     def measure(self) -> Visit:
         """Add the anatomy to the Visit, once. A step of its own, since no score waits for it."""
         if self.visit.anatomy is None:
-            found = {} if self.visit.refusal else self.anatomy.measures()
+            found = Anatomy() if self.visit.refusal else self._anatomy()
             self.visit = replace(self.visit, anatomy=found)
         return self.visit
 
-    @property
     @abstractmethod
-    def anatomy(self) -> Anatomy:
+    def _anatomy(self) -> Anatomy:
         """Only for a scan that is not refused."""
 
     @abstractmethod
@@ -70,9 +68,14 @@ class VolumeWorkup(Workup):
         self.visit = replace(self.visit, to_mni=prepared.to_mni, quality=prepared.quality)
         self.identifiers = {"fingerprint": fingerprint_scan(prepared)}
 
-    @cached_property
-    def anatomy(self) -> Anatomy:
-        return Anatomy.of(self.prepared)
+    def _anatomy(self) -> Anatomy:
+        if not self.prepared.registered:
+            return Anatomy(note="A slab of a few slices has no volumes.")
+        from ad_viewer.anatomy.measuring import measure  # these bring torch along
+        from ad_viewer.anatomy.segmenter import warm_segmenter
+
+        segmenter = warm_segmenter()
+        return measure(segmenter, self.prepared, segmenter.temporal_lobes(self.prepared))
 
     def slices(self, slicing: Slicing, likeness: Likeness | None = None) -> Slices:
         if slicing.pictures:
@@ -91,9 +94,8 @@ class PictureWorkup(Workup):
             "thumbnail": thumbnail(self.scan),
         }
 
-    @property
-    def anatomy(self) -> Anatomy:
-        return Anatomy({})  # a picture lies at no known level
+    def _anatomy(self) -> Anatomy:
+        return Anatomy(note="A picture has no volumes.")
 
     def slices(self, slicing: Slicing, likeness: Likeness | None = None) -> Slices:
         if not slicing.pictures:

@@ -20,6 +20,7 @@ from ad_viewer.imaging.gate.verdict import Check, Quality, Refusal
 from ad_viewer.imaging.mni.alignment import align
 from ad_viewer.imaging.mni.shading import estimate_field
 from ad_viewer.imaging.mni.slab import Slab, find_slab
+from ad_viewer.imaging.mni.tone import grey_level
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import Array, Grid, Scan
 
@@ -33,6 +34,7 @@ class Prepared:
     registered: bool  # False for a slab that is used as it lies
     # Float32 on a grid in MNI space: unmasked, white matter near 1, NaN where there is no data.
     sample: Callable[[Grid], Array]
+    grey: float  # grey matter's brightness in those samples
 
 
 def prepare(scan: Scan) -> Prepared:
@@ -59,7 +61,7 @@ def _prepare_slab(slab: Slab) -> Prepared:
     covered = Check("Coverage", slab.share, "A", f"The slab covers {slab.share:.0%} of the brain.")
     checks = [alignment, *_image_checks(slab.volume, readings), covered]
     quality = _passed([*checks, limits.grade_voxels(slab.volume.grid)], np.eye(4))
-    return Prepared(np.eye(4), quality, False, slab.on)
+    return Prepared(np.eye(4), quality, False, slab.on, grey_level(slab.at))
 
 
 def _prepare_head(volume: Volume) -> Prepared:
@@ -99,7 +101,9 @@ def _prepare_head(volume: Volume) -> Prepared:
     checks = [alignment, contrast, sharp, *others, covered, limits.grade_voxels(volume.grid)]
     detail = detail.moved(pose).sharpened().moved(to_mni)  # by the voxels' true size
     field = Volume(field.values * np.float32(bright), field.affine)
-    return Prepared(to_mni, _passed(checks, to_mni), True, partial(_corrected, detail, field))
+    quality = _passed(checks, to_mni)
+    grey = grey_level(lambda points: detail.at(points) / field.at(points))
+    return Prepared(to_mni, quality, True, partial(_corrected, detail, field), grey)
 
 
 def _intensity_range(values: Array) -> tuple[float, float]:

@@ -104,19 +104,21 @@ class Features(nn.Module):
 
     def __init__(self, spec: MemberSpec, pretrained: bool) -> None:
         super().__init__()
-        self.pixels = spec.pixels
+        self.pixels, self.black = spec.pixels, spec.black
         self.backbones = nn.ModuleList(Backbone(n, spec.stride, pretrained) for n in spec.backbones)
 
     def each(self) -> list[Backbone]:
         return [module for module in self.backbones if isinstance(module, Backbone)]
 
-    def resized(self, tiles: Tensor) -> Tensor:
+    def as_seen(self, tiles: Tensor) -> Tensor:
+        if self.black:
+            tiles = (tiles - self.black).relu() / (1 - self.black)
         if self.pixels in (None, tiles.shape[-1]):
             return tiles
         return functional.interpolate(tiles, self.pixels, mode="bilinear", antialias=True)
 
     def forward(self, tiles: Tensor) -> Tensor:
-        tiles = self.resized(tiles)
+        tiles = self.as_seen(tiles)
         maps = [backbone(tiles) for backbone in self.backbones]
         if len(maps) == 1:
             return maps[0]

@@ -24,8 +24,8 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
 def load_members(folder: Path, manifest: Manifest) -> list[Member]:
     """The bundle's networks, whole and in single precision."""
     weights, members = read_weights(folder), []
-    views = [view.name for view in manifest.slicing.views]
     for spec in manifest.members:
+        views = [view.name for view in spec.views_in(manifest.slicing)]
         try:
             members.append(
                 Member(spec, Features(spec, pretrained=False), views, len(manifest.classes))
@@ -68,21 +68,29 @@ class Ensemble:
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.members = load_members(folder, manifest)
+        self._classes = len(manifest.classes)
         for member in self.members:
             member.features = for_inference(member.features, torch.device("cpu"))
             member.requires_grad_(False)
 
-    def run(self, view: str, tiles: Array) -> tuple[Array, list[Array]]:
-        """Logits (tile, member, class), and each member's Grad-CAM, for (tile, side, side)."""
+    def run(self, view: str, tiles: Array) -> tuple[Array, dict[int, Array]]:
+        """Logits (tile, member, class) for (tile, side, side), and Grad-CAM by member's index.
+
+        A member that does not look at this view has NaN logits, and no map.
+        """
         images = torch.from_numpy(tiles)[:, None]
-        found = [explain(m.head(view), feature_maps(m.features, images)) for m in self.members]
-        return np.stack([x.numpy() for x, _ in found], axis=1), [x.numpy() for _, x in found]
+        logits, cams = np.full((len(tiles), len(self.members), self._classes), np.nan, "f"), {}
+        for index, member in enumerate(self.members):
+            if view in member.views:
+                found = explain(member.head(view), feature_maps(member.features, images))
+                logits[:, index], cams[index] = (part.numpy() for part in found)
+        return logits, cams
 
     @torch.no_grad()
     def stages(self, member: int, tile: Array) -> list[tuple[str, Array]]:
         """One tile's (channel, row, column) feature maps after each stage."""
         features = self.members[member].features
-        image = features.resized(torch.from_numpy(tile)[None, None])
+        image = features.as_seen(torch.from_numpy(tile)[None, None])
         found = []
         for index, backbone in enumerate(features.each(), 1):
             which = f"Backbone {index}, stage" if len(features.backbones) > 1 else "Stage"

@@ -22,8 +22,12 @@ def safe_log(probabilities: Array) -> Array:
 
 
 def pool_logits(views: Iterable[Array]) -> Array:
-    """Each view's (tile, ...) logits to one set: the mean of its tiles, then of the views."""
-    return np.mean([np.mean(tiles, axis=0, dtype=float) for tiles in views], axis=0)
+    """Each view's (tile, ...) logits to one set: the mean of its tiles, then of the views.
+
+    NaN marks a view that a member did not see.
+    """
+    means = np.array([np.mean(tiles, axis=0, dtype=float) for tiles in views])
+    return np.ma.masked_invalid(means).mean(axis=0).filled(np.nan)
 
 
 def decide(probabilities: Array, ordered: bool) -> Array:
@@ -133,6 +137,7 @@ class Fusion(Settings):
     members: tuple[Calibration, ...]
     rules: dict[str, Rule]
     default: str
+    ages: tuple[float, float] | None = None  # those that its allowance for age was fitted on
 
     @property
     def takes_age(self) -> bool:

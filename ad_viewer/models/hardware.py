@@ -1,7 +1,6 @@
 """The fastest way to run a network on this machine."""
 
 import copy
-import os
 from functools import cache
 from itertools import pairwise
 
@@ -10,8 +9,7 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from ad_viewer.models.backbones import Features
-
-PRECISION_VARIABLE = "AD_VIEWER_PRECISION"  # "fp32" turns the reduced precision off
+from ad_viewer.runtime.precision import fast_dtype
 
 
 @cache
@@ -20,22 +18,6 @@ def best_device() -> torch.device:
         torch.backends.cudnn.deterministic = True  # so that a seeded run repeats
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
-
-
-def fast_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 only where the hardware has it; emulated, it is far slower than float32."""
-    if os.environ.get(PRECISION_VARIABLE) == "fp32":
-        return torch.float32
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.bfloat16 if native else torch.float32
-
-
-def autocast(device: torch.device) -> torch.autocast:
-    fast = fast_dtype(device) == torch.bfloat16
-    return torch.autocast(device.type if fast else "cpu", torch.bfloat16, enabled=fast)
 
 
 @torch.no_grad()

@@ -26,7 +26,6 @@ _FORMAT_1 = {
     "Tree": "feature threshold left right value",
     "Card": f"{_PROVENANCE} ages subjects performance",
     "Estimate": "value low high",
-    "AgeNorm": "visits mean spread",
     "Likeness": "mean least",
     "Recipe": "name description seed folds repeats ordered keep_folds baselines data norms_filter "
     "slicing members augment training search fusion card",

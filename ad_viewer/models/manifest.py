@@ -13,10 +13,9 @@ from safetensors.numpy import load
 from ad_viewer.imaging.fingerprints import FINGERPRINT_BYTES
 from ad_viewer.imaging.gate.likeness import Likeness
 from ad_viewer.imaging.scan import Array
-from ad_viewer.imaging.slicing.views import Settings, Slicing
+from ad_viewer.imaging.slicing.views import Settings, Slicing, View
 from ad_viewer.models.fusion import REQUIRED_RULES, Fusion
 from ad_viewer.models.later_fields import unused_later_fields
-from ad_viewer.models.norms import Norms
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -44,6 +43,18 @@ class MemberSpec(Settings):
     batch_norm: bool = False
     dropout: float = Field(default=0.2, ge=0, lt=1)
     embedding: int = Field(default=128, ge=2)  # prototype heads
+    views: tuple[str, ...] = ()  # the names of those it sees; with none of them there, it sees all
+    looks_at: str = ""  # in words, for whoever reads its result
+    black: float = Field(default=0, ge=0, lt=1)  # all that is darker is one black to it
+
+    def views_in(self, slicing: Slicing) -> list[View]:
+        return [view for view in slicing.views if view.name in self.views] or list(slicing.views)
+
+    def check_sees(self, slicing: Slicing) -> None:
+        """Any level may be chosen alone, and every member must then have an answer."""
+        seen = {level for view in self.views_in(slicing) for level in slicing.levels_of(view)}
+        if unseen := set(slicing.levels) - seen:
+            raise ValueError(f"member {self.name} has no view of {min(unseen)}")
 
 
 class Estimate(Settings):
@@ -83,7 +94,8 @@ class Manifest(Settings):
     members: tuple[MemberSpec, ...] = Field(min_length=1)
     fusion: Fusion
     card: Card = Card()
-    norms: Norms = Field(default_factory=dict)
+    # Unused: percentiles belong to the segmenter. Those that a bundle stored are in its identity.
+    norms: dict[str, dict[int, dict[str, int | float]]] = Field(default_factory=dict)
     likeness: Likeness | None = None  # bundles trained on pictures
     checksums: dict[str, str]  # file name -> SHA-256
 
@@ -93,6 +105,8 @@ class Manifest(Settings):
             raise ValueError(f"the fusion rule {min(missing)} is missing")
         if self.checksums.keys() != {WEIGHTS, FINGERPRINTS}:
             raise ValueError(f"checksums must cover {WEIGHTS} and {FINGERPRINTS}")
+        for member in self.members:
+            member.check_sees(self.slicing)
         shape = (1, len(self.members), len(self.classes))
         try:
             fused = [self.fusion.probabilities(np.zeros(shape), r) for r in self.fusion.rules]
@@ -116,6 +130,11 @@ class Manifest(Settings):
     def ordered(self) -> bool:
         """Whether the first class is the normal one, and the others follow by severity."""
         return self.fusion.ordered
+
+    @property
+    def age_span(self) -> tuple[float, float] | None:
+        """The ages over which its allowance for age changes; None if it has no allowance."""
+        return (self.fusion.ages or self.card.ages) if self.fusion.takes_age else None
 
     @property
     def fusion_rules(self) -> tuple[str, ...]:

@@ -19,8 +19,8 @@ from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import transform
 from ad_viewer.imaging.slicing.tiles import cut_tiles
 from ad_viewer.models.ensemble import load_members
-from ad_viewer.models.hardware import PRECISION_VARIABLE
 from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
+from ad_viewer.runtime.precision import PRECISION_VARIABLE
 from tests.imaging.simulate import reduced, with_lesion
 
 RAW_HEADS = ["0001_MR1_raw.mgz", *(f"{n}_MR1_raw1.nii.gz" for n in ("0019", "0179", "0352"))]

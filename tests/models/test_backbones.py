@@ -5,9 +5,10 @@ from captum.attr import LayerGradCam
 
 from ad_viewer.models.backbones import BackboneError, Features
 from ad_viewer.models.ensemble import explain
-from ad_viewer.models.hardware import PRECISION_VARIABLE, for_inference
+from ad_viewer.models.hardware import for_inference
 from ad_viewer.models.manifest import MemberSpec
 from ad_viewer.models.member import Member
+from ad_viewer.runtime.precision import PRECISION_VARIABLE
 
 PUBLISHED = [
     "resnet18",

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from ad_viewer.analysis.analyzer import warm_analyzer
-from ad_viewer.models.hardware import PRECISION_VARIABLE
 from ad_viewer.runtime.files import SAMPLE_SCAN
+from ad_viewer.runtime.precision import PRECISION_VARIABLE
 from tests.released.relocation import STORED, restore
 
 

@@ -3,11 +3,11 @@
 import json
 
 import pytest
+from ad_viewer.models.norms import AgeNorm
 from pydantic import Field, create_model
 
 from ad_viewer.imaging.slicing.views import Settings, Slicing, View
 from ad_viewer.models.manifest import MANIFEST, Manifest
-from ad_viewer.models.norms import AgeNorm
 from tests.released.relocation import STORED
 from trainer.jobs.run_folder import digest, settings_dump
 from trainer.recipes.loading import load_recipe

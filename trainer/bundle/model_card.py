@@ -10,7 +10,10 @@ from trainer.evaluate.metrics import Metrics, shown
 
 def model_card(manifest: Manifest, metrics: Metrics | None) -> str:
     card, slicing = manifest.card, manifest.slicing
-    members = [(m.name, " + ".join(m.backbones), m.head) for m in manifest.members]
+    members = [
+        (m.name, m.looks_at or "every view", " + ".join(m.backbones), m.head)
+        for m in manifest.members
+    ]
     views = [
         (
             view.name,
@@ -29,7 +32,7 @@ def model_card(manifest: Manifest, metrics: Metrics | None) -> str:
         "## Performance",
         *(_performance(metrics) if metrics and metrics["subjects"] else ["Not measured."]),
         "## Design",
-        table(("Member", "Backbone", "Head"), members),
+        table(("Member", "Looks at", "Backbone", "Head"), members),
         table(("View", "Slices", "Default"), views),
         f"Fusion rules: {', '.join(manifest.fusion_rules)}. "
         f"The default is {manifest.default_fusion}.",

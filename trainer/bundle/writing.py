@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load, save
 
-from ad_viewer.imaging.measures import MEASURES
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.manifest import (
     FINGERPRINTS,
@@ -21,26 +20,10 @@ from ad_viewer.models.manifest import (
     Provenance,
     checksum,
 )
-from ad_viewer.models.norms import Norms, fit_norm
 from ad_viewer.runtime.files import atomic_path, write_text
 from trainer.bundle.model_card import model_card
-from trainer.data.preparation import Sample
 from trainer.evaluate.metrics import Metrics
 from trainer.fit.plan import Fit
-
-
-def age_norms(visits: Sequence[tuple[float | None, Sample]]) -> Norms:
-    """From the (age, sample) of each visit in the normal class."""
-    norms = {}
-    for measure in MEASURES:
-        rows = [
-            (age, sample.measures[measure.key])
-            for age, sample in visits
-            if age and sample.measures and (sample.sides_known or measure.side == "both")
-        ]
-        if rows and (norm := fit_norm(*np.array(rows).T)):
-            norms[measure.key] = norm
-    return norms
 
 
 def make_card(given: Provenance, base: Manifest | None, ages: Array, metrics: Metrics) -> Card:

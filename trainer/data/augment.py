@@ -7,8 +7,11 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.transforms.v2.functional import center_crop, gaussian_blur
 
+from ad_viewer.imaging.slicing.views import View
+from trainer.data.spoiling import spoiled
 from trainer.recipes.schema import Augment
 
+_WHOLE_SLICE_MM = 180
 _TISSUE = 0.15  # darker than this is fluid or background
 _SCRAP_WIDTH = 0.04  # of the tile's side
 
@@ -18,10 +21,13 @@ def plain(tiles: Tensor, pixels: int) -> Tensor:
     return center_crop(tiles, [pixels, pixels])
 
 
-def augmented(tiles: Tensor, pixels: int, limits: Augment) -> Tensor:
+def augmented(tiles: Tensor, view: View, limits: Augment) -> Tensor:
     """(n, 1, side, side) tiles with a margin, to (n, 1, pixels, pixels)."""
+    pixels = view.pixels
     if not limits.active:
         return plain(tiles, pixels)
+    if limits.spoil:
+        tiles = _spoiled(tiles, view, limits.spoil)
     tiles = _moved(tiles, pixels, limits)
 
     def random(limit: float) -> Tensor:
@@ -44,6 +50,12 @@ def augmented(tiles: Tensor, pixels: int, limits: Augment) -> Tensor:
     field = random(limits.bias) * ramp + random(limits.bias) * ramp[:, None]
     tiles = tiles * (1 + random(limits.brightness) + field)
     return (tiles + (tiles - 0.5) * random(limits.contrast) * (tiles > 0)).clamp(0, 1)
+
+
+def _spoiled(tiles: Tensor, view: View, strength: float) -> Tensor:
+    per_mm = view.pixels / (view.crops[0].side if view.crops else _WHOLE_SLICE_MM)
+    found = torch.stack([spoiled(tile, strength, per_mm) for tile in tiles.cpu()])
+    return found.to(tiles.device).clamp(max=1) * (tiles > 0)  # the mask comes after the scanner
 
 
 def _within(limit: float, tiles: Tensor) -> Tensor:

@@ -34,8 +34,6 @@ class Sample:
     key: str
     reason: str | None = None  # why it cannot be used
     tiles: dict[str, int] = field(default_factory=dict)  # by view, for those it covers whole
-    measures: dict[str, float] = field(default_factory=dict)
-    sides_known: bool = True
     age: float | None = None
     content: Content | None = None  # the key is no proof: two files can share size and time
 
@@ -44,7 +42,7 @@ class Sample:
 
 
 def read_array(cache: Path, key: str, name: str) -> Array:
-    """A scan's fingerprint or a view's guide; for a picture also its sketch and thumbnail."""
+    """A scan's fingerprint; for a picture also its sketch and thumbnail."""
     with np.load(cache / f"{key}.npz") as file:
         return file[name]
 
@@ -89,7 +87,7 @@ def prepare_sample(request: TileRequest) -> Sample:
 
 def _cut(request: TileRequest, key: str, workup: Workup) -> Sample:
     slices = workup.slices(request.slicing)
-    counts, guides, anatomy = {}, {}, workup.anatomy
+    counts = {}
     for view in request.slicing.views:
         if not slices.covered.keys() >= set(request.slicing.levels_of(view)):
             continue
@@ -98,9 +96,6 @@ def _cut(request: TileRequest, key: str, workup: Workup) -> Sample:
         with atomic_path(request.cache / f"{key}.{view.name}.npy") as scratch:
             np.save(scratch, np.array([pixels for _, pixels in tiles], np.float16))
         counts[view.name] = len(tiles)
-        scores = [np.mean([anatomy.atrophy(p) for p in tile.patches]) for tile, _ in tiles]
-        guides[f"guide_{view.name}"] = np.array(scores)
     with atomic_path(request.cache / f"{key}.npz") as scratch:
-        np.savez(scratch, allow_pickle=False, **workup.identifiers, **guides)
-    visit = workup.measure()
-    return Sample(key, None, counts, visit.anatomy or {}, visit.sides_known, visit.patient.age)
+        np.savez(scratch, allow_pickle=False, **workup.identifiers)
+    return Sample(key, None, counts, workup.visit.patient.age)

@@ -23,7 +23,7 @@ def run_fit(fit: Fit) -> None:
     chosen = _search(fit)
     learner, history = _train(fit, fit.train, chosen, outer=True)
     # A default view first: every scan has it, and it gives the embeddings.
-    views = sorted(plan.slicing.views, key=lambda view: not view.default)
+    views = sorted(learner.views, key=lambda view: not view.default)
     logits, embeddings = learner.score(fit.test, views)
     frozen = CachedFeatures(plan, fit.member)
     before = [frozen.features(scan, views[0]).mean(dim=0).cpu().numpy() for scan in fit.test]

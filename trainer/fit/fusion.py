@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.fusion import Calibration, Fusion, Rule, safe_log, softmax
+from ad_viewer.models.manifest import Manifest
 from trainer.data.splits import assign_folds, subject_weights
 from trainer.fit.stackers import as_rule, fit_stacker
 from trainer.recipes.schema import FusionOptions
@@ -14,6 +15,7 @@ from trainer.recipes.schema import FusionOptions
 _INNER_FOLDS = 3
 _LEAST_AGES = 40  # subjects; with fewer, an allowance for age is mostly noise
 _MOST_SCALE = 20.0
+_MOST_PER_YEAR = 0.15  # logits, so that no birthday moves a probability by 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,8 @@ def calibrate(
     """Temperature, class offsets and, with `ages`, a slope for age, by maximum likelihood.
 
     The scale cannot be negative, so a member at chance or worse gives the class balance. Targets
-    are softened as Platt's are, so a few well-separated scans do not give certainty.
+    are softened as Platt's are, so a few well-separated scans do not give certainty. Nor can the
+    slope: the same atrophy never looks better in someone younger.
     """
     classes = scores.shape[1]
     sizes = np.bincount(labels, weights, classes)
@@ -51,7 +54,7 @@ def calibrate(
         value = -(weights @ (targets[labels] * np.log(found + 1e-300))).sum()
         return value + 0.005 * x @ x, np.array(slopes) + 0.01 * x
 
-    bounds = [(0, _MOST_SCALE)] + [(None, None)] * (classes + 1)
+    bounds = [(0, _MOST_SCALE), (0, 10 * _MOST_PER_YEAR)] + [(None, None)] * classes
     x = minimize(loss, np.eye(classes + 2)[0], jac=True, method="L-BFGS-B", bounds=bounds).x
     per_year = 0.0 if ages is None else x[1] / 10
     bias = x[2:] - x[0] * centre - (0 if ages is None else per_year * ages.mean()) * first
@@ -86,13 +89,21 @@ def inverse_covariance_weights(members: Array, labels: Array, weights: Array) ->
     return found / found.sum()
 
 
-def fit_fusion(data: OutOfFold, options: FusionOptions, ordered: bool) -> Fusion:
+def fit_fusion(
+    data: OutOfFold, options: FusionOptions, ordered: bool, base: Manifest | None = None
+) -> Fusion:
+    """With too few known ages to fit an allowance for age, the `base` model's is kept."""
     labels, weights = data.labels, subject_weights(data.subjects)
     calibrations = tuple(calibrate(x, labels, weights) for x in data.logits.swapaxes(0, 1))
     bare = Fusion(ordered=ordered, members=calibrations, rules={}, default=options.default)
     members = bare.member_probabilities(data.logits)
     aged = np.isfinite(data.ages)
-    use_age = options.use_age and ordered and weights[aged].sum() >= _LEAST_AGES
+    wants_age = options.use_age and ordered
+    use_age = wants_age and weights[aged].sum() >= _LEAST_AGES
+    span = (float(data.ages[aged].min()), float(data.ages[aged].max())) if use_age else None
+    kept = None
+    if wants_age and not use_age and base and base.age_span:
+        kept, span = base.fusion.rules[base.default_fusion].with_age, base.age_span
     rules = {}
     for name in options.rules:
         rule = _fit_rule(name, options, members, labels, weights)
@@ -109,8 +120,17 @@ def fit_fusion(data: OutOfFold, options: FusionOptions, ordered: bool) -> Fusion
             fitted["with_age"] = calibrate(
                 scores[aged], labels[aged], weights[aged], data.ages[aged]
             )
+        elif kept and span:
+            usual = np.mean(data.ages[aged].clip(*span) if aged.any() else span)
+            fitted["with_age"] = _aged(fitted["calibration"], kept.per_year, float(usual))
         rules[name] = rule.model_copy(update=fitted)
-    return bare.model_copy(update={"rules": rules})
+    return bare.model_copy(update={"rules": rules, "ages": span})
+
+
+def _aged(plain: Calibration, per_year: float, usual_age: float) -> Calibration:
+    """The same as `plain` at the usual age."""
+    bias = (plain.bias[0] - per_year * usual_age, *plain.bias[1:])
+    return Calibration(scale=plain.scale, bias=bias, per_year=per_year)
 
 
 def _fit_rule(
@@ -146,9 +166,17 @@ class CrossFitted:
     fusions: dict[int, Fusion]  # by the fold that each was fitted without
 
 
-def cross_fit(data: OutOfFold, folds: Array, options: FusionOptions, ordered: bool) -> CrossFitted:
+def cross_fit(
+    data: OutOfFold,
+    folds: Array,
+    options: FusionOptions,
+    ordered: bool,
+    base: Manifest | None = None,
+) -> CrossFitted:
     """Each fold's probabilities, from a calibration and fusion fitted on the other folds."""
-    fusions = {int(k): fit_fusion(data[folds != k], options, ordered) for k in np.unique(folds)}
+    fusions = {
+        int(k): fit_fusion(data[folds != k], options, ordered, base) for k in np.unique(folds)
+    }
     members = np.zeros(data.logits.shape)
     rules: dict[str, Array] = {}
     for fold, fusion in fusions.items():
@@ -165,7 +193,9 @@ def fused_by_rule(fusion: Fusion, logits: Array, ages: Array) -> dict[str, Array
     """Every rule on the image alone and, if it takes one, the default rule with the age."""
     found = {name: fusion.probabilities(logits, name) for name in fusion.rules}
     if fusion.takes_age and np.isfinite(ages).any():
-        with_age = fusion.probabilities(logits, fusion.default, np.nan_to_num(ages))
+        with_age = fusion.probabilities(
+            logits, fusion.default, np.nan_to_num(ages).clip(*fusion.ages or (0, None))
+        )
         plain = found[fusion.default]
         found[f"{fusion.default} with age"] = np.where(np.isfinite(ages)[:, None], with_age, plain)
     return found

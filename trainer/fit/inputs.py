@@ -6,16 +6,18 @@ from typing import Protocol
 
 import numpy as np
 import torch
+from safetensors.torch import load
 from torch import Tensor
 
 from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.slicing.views import View
 from ad_viewer.models.backbones import Features
 from ad_viewer.models.ensemble import batches, feature_maps, read_weights
-from ad_viewer.models.hardware import autocast, best_device, for_inference
+from ad_viewer.models.hardware import best_device, for_inference
 from ad_viewer.models.manifest import MemberSpec, read_manifest
 from ad_viewer.models.member import below
 from ad_viewer.runtime.files import atomic_path
+from ad_viewer.runtime.precision import autocast
 from trainer.data.augment import augmented, plain
 from trainer.data.preparation import read_tiles
 from trainer.fit.plan import Extraction, Plan
@@ -25,23 +27,32 @@ def seed_torch(seed: list[int]) -> None:
     torch.manual_seed(int(np.random.SeedSequence(seed).generate_state(1)[0]))
 
 
-def starting_features(spec: MemberSpec, base: Path | None) -> Features:
-    """The base bundle's backbone for this member, or else ImageNet's. Shared: copy it to tune."""
+def starting_features(plan: Plan, member: int) -> Features:
+    """The base bundle's backbone for this member, else the recipe's, else ImageNet's.
+
+    It is shared: copy it to tune.
+    """
+    spec, base, given = plan.recipe.members[member].spec, plan.base, plan.recipe.backbone_weights
     manifest = read_manifest(base) if base else None
     inherited = manifest and any(
         (known.name, known.backbones, known.stride) == (spec.name, spec.backbones, spec.stride)
         for known in manifest.members
     )
-    return _load_features(spec, base if inherited else None, manifest.identity if manifest else "")
+    identity = manifest.identity if manifest else ""
+    return _load_features(spec, base if inherited else None, identity, given)
 
 
 @lru_cache(maxsize=1)
-def _load_features(spec: MemberSpec, base: Path | None, identity: str) -> Features:
+def _load_features(
+    spec: MemberSpec, base: Path | None, identity: str, given: Path | None
+) -> Features:
     """`identity` is in the key because a worker can outlive a bundle."""
     seed_torch([0])  # for backbones that start untrained
-    features = Features(spec, pretrained=spec.pretrained and not base)
+    features = Features(spec, pretrained=spec.pretrained and not (base or given))
     if base:
         features.load_state_dict(below(read_weights(base), f"{spec.name}.features."))
+    elif given:
+        features.load_state_dict(load(given.read_bytes()))
     features = features.eval().requires_grad_(False)
     return features.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -58,8 +69,7 @@ def as_tensor(values: Array) -> Tensor:
 def extract(job: Extraction) -> None:
     """Cache the pooled features of a chunk's tiles: for each scan, plain ones, then copies."""
     plan, view = job.plan, job.view
-    spec = plan.recipe.members[job.member].spec
-    features = _fast_features(starting_features(spec, plan.base))
+    features = _fast_features(starting_features(plan, job.member))
     seed_torch([plan.recipe.seed, job.member, job.chunk])
     rows, waiting = [], []
     scans = plan.chunks(view)[job.chunk]
@@ -67,7 +77,7 @@ def extract(job: Extraction) -> None:
         tiles = as_tensor(read_tiles(plan.cache, plan.keys[scan], view.name))[:, None]
         waiting.append(plain(tiles, view.pixels))
         waiting += [
-            augmented(tiles, view.pixels, plan.recipe.augment) for _ in range(plan.copies(view) - 1)
+            augmented(tiles, view, plan.recipe.augment) for _ in range(plan.copies(view) - 1)
         ]
         if sum(map(len, waiting)) >= 32 or scan == scans[-1]:  # single pictures share a batch
             rows.append(feature_maps(features, torch.cat(waiting)).mean(dim=(2, 3)).cpu())
@@ -91,7 +101,7 @@ class CachedFeatures:
     def __init__(self, plan: Plan, member: int) -> None:
         self._plan = plan
         self._rows: dict[tuple[int, str], Array] = {}
-        for view in plan.slicing.views:
+        for view in plan.views(member):
             for chunk, scans in enumerate(plan.chunks(view)):
                 stored = np.asarray(np.load(plan.features_path(member, view, chunk), mmap_mode="r"))
                 ends = np.cumsum(plan.tiles[view.name][scans] * plan.copies(view))
@@ -117,7 +127,7 @@ class LiveTiles:
         return read_tiles(self._plan.cache, self._plan.keys[scan], view.name)
 
     def encode(self, rows: Array, view: View) -> Tensor:
-        tiles = augmented(as_tensor(rows)[:, None], view.pixels, self._plan.recipe.augment)
+        tiles = augmented(as_tensor(rows)[:, None], view, self._plan.recipe.augment)
         return self._maps(tiles).mean(dim=(2, 3))
 
     def features(self, scan: int, view: View) -> Tensor:

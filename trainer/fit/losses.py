@@ -8,11 +8,7 @@ from ad_viewer.models.heads import prototype_scores
 
 
 def guide_loss(severity: Tensor, measured: Tensor) -> Tensor:
-    """How far severity is from the measured atrophy, where there is a measure.
-
-    A label is one noisy number a person. The measure is one for every tile, and teaches a
-    network where to look with far fewer people.
-    """
+    """How far severity is from its guide, where there is one."""
     known = measured.isfinite()
     if not known.any():
         return severity.new_zeros(())

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterable
-from functools import cache
 
 import numpy as np
 import torch
@@ -16,9 +15,9 @@ from ad_viewer.models.hardware import best_device
 from ad_viewer.models.heads import Ordinal, Prototypes
 from ad_viewer.models.manifest import MemberSpec, read_manifest
 from ad_viewer.models.member import Member, below
-from trainer.data.preparation import read_array
 from trainer.data.sampling import Minibatch, Sampler
 from trainer.data.splits import subject_weights
+from trainer.fit.guides import side_targets, tile_targets
 from trainer.fit.inputs import (
     CachedFeatures,
     Inputs,
@@ -48,15 +47,12 @@ class Learner:
     ) -> None:
         self.plan, self.settings, self.train = plan, settings, train
         self._episodic = spec.head == "prototype"
-        views = plan.slicing.views
-        features = starting_features(plan.recipe.members[index].spec, plan.base)
+        views = self.views = plan.views(index)
+        features = starting_features(plan, index)
         seed_torch([plan.recipe.seed, index])  # alike in all folds, so that embeddings compare
         self.member = Member(spec, features, [view.name for view in views], len(plan.classes))
         self.member.heads.to(best_device())
         self.inputs: Inputs = CachedFeatures(plan, index)
-        self._guide = cache(
-            lambda scan, view: read_array(plan.cache, plan.keys[scan], f"guide_{view}")
-        )
         self._samplers = {view.name: Sampler(plan, view, train, settings) for view in views}
         inherited = self._inherit_heads(spec)
         for view in views:
@@ -69,6 +65,7 @@ class Learner:
                 )
                 means = [self.inputs.rows(scan, view).mean(axis=0) for scan in sampler.scans]
                 sampler.find_neighbours(np.array(means) / scale.cpu().numpy())
+        self._guides = self._tile_guides(index, inherited) if settings.guide else {}
         self._anchors = {view.name: self._first_weight(view).detach().clone() for view in views}
 
     def unfreeze(self) -> None:
@@ -107,9 +104,17 @@ class Learner:
             loss = episode_loss(embeddings, labels, support, len(sizes), margin)
         head.eval()
         penalty = loss.new_zeros(())
-        if settings.guide and isinstance(head.score, Ordinal):
+        seen = [embeddings]
+        if settings.steady and batch.support is None and batch.partners is None:
+            # The same tiles again, changed in other ways. Cached copies lie one after another.
+            copies = self._copies(view)
+            others = (places + random.integers(1, max(copies, 2), places.shape) / copies) % 1
+            seen.append(head.embed(self._bags(batch.scans, view, others)[:, :, None, None]))
+            penalty = settings.steady * functional.mse_loss(*map(head.score, seen))
+        if view.name in self._guides and isinstance(head.score, Ordinal):
+            severity = torch.stack([head.score.severity(each) for each in seen]).mean(dim=0)
             measured = self._measured(batch.scans, view, places)
-            penalty = settings.guide * guide_loss(head.score.severity(embeddings), measured)
+            penalty = penalty + settings.guide * guide_loss(severity, measured)
         # A Gaussian prior whose width suits the number of channels, shared among the subjects.
         moved = self._first_weight(view) - self._anchors[view.name]
         strength = settings.ridge * moved.shape[1] / (2 * sizes.sum())
@@ -118,7 +123,7 @@ class Learner:
 
     @torch.no_grad()
     def store_prototypes(self) -> None:
-        for view in self.plan.slicing.views:
+        for view in self.views:
             score, scans = self.member.head(view.name).score, self._samplers[view.name].scans
             if isinstance(score, Prototypes):
                 embeddings = torch.stack([self._embed(scan, view).mean(dim=0) for scan in scans])
@@ -130,7 +135,7 @@ class Learner:
         """Give each head the mean feature map of the training scans, for its heatmaps."""
         live = LiveTiles(self.plan, self.member.features)
         random = np.random.default_rng(0)
-        for view in self.plan.slicing.views:
+        for view in self.views:
             scans = random.permutation(self._samplers[view.name].scans)[:_TYPICAL_SCANS]
             total = torch.zeros((), device=best_device())
             for part in np.array_split(scans, -(-len(scans) // 16)):
@@ -154,7 +159,7 @@ class Learner:
     def held_out_loss(self, scans: Array) -> float:
         """Cross-entropy of the pooled logits, each subject counting once."""
         self.store_prototypes()
-        logits = self.score(scans, self.plan.slicing.default_views)[0].mean(axis=1)
+        logits = self.score(scans, [v for v in self.views if v.default])[0].mean(axis=1)
         labels = self.plan.labels[scans]
         losses = functional.cross_entropy(
             torch.tensor(logits), torch.tensor(labels), reduction="none"
@@ -179,11 +184,35 @@ class Learner:
         drawn = _draw((self.inputs.rows(scan, view) for scan in scans), places)
         return self.inputs.encode(drawn, view).view(*places.shape, -1).mean(dim=1)
 
+    def _copies(self, view: View) -> int:
+        return self.plan.copies(view) if isinstance(self.inputs, CachedFeatures) else 1
+
     def _measured(self, scans: Array, view: View, places: Array) -> Tensor:
-        """The measured atrophy of the tiles that `_bags` draws from the same places."""
-        copies = self.plan.copies(view) if isinstance(self.inputs, CachedFeatures) else 1
-        guides = (np.tile(self._guide(scan, view.name), copies) for scan in scans)
+        """The guides of the tiles that `_bags` draws from the same places."""
+        guides = (np.tile(self._guides[view.name][scan], self._copies(view)) for scan in scans)
         return as_tensor(_draw(guides, places).reshape(places.shape).mean(axis=1))
+
+    @torch.no_grad()
+    def _tile_guides(self, index: int, inherited: list[str]) -> dict[str, dict[int, Array]]:
+        """By view and scan: the table's volumes, or else what the starting model says of the clean
+        tiles. That keeps a fine-tuned member to its own evidence, and as steady as it was.
+        """
+        plan, found = self.plan, {}
+        guide, logs = plan.recipe.members[index].guide, plan.guides[index]
+        sides = side_targets(logs, guide, self.train) if guide and logs is not None else None
+        for view in self.views:
+            score, scans = self.member.head(view.name).score, self._samplers[view.name].scans
+            if sides is not None:
+                counts = plan.tiles[view.name]
+                found[view.name] = {
+                    scan: tile_targets(sides[scan], plan.slicing, view, counts[scan])
+                    for scan in scans
+                }
+            elif view.name in inherited and isinstance(score, Ordinal):
+                found[view.name] = {
+                    scan: score.severity(self._embed(scan, view)).cpu().numpy() for scan in scans
+                }
+        return found
 
     def _first_weight(self, view: View) -> Tensor:
         return next(p for p in self.member.head(view.name).parameters() if p.ndim == 2)
@@ -214,9 +243,7 @@ class Learner:
         if manifest.classes != self.plan.classes or not any(same):
             return []
         known = [view.model_dump(exclude={"default"}) for view in manifest.slicing.views]
-        names = [
-            v.name for v in self.plan.slicing.views if v.model_dump(exclude={"default"}) in known
-        ]
+        names = [v.name for v in self.views if v.model_dump(exclude={"default"}) in known]
         state = below(read_weights(base), f"{spec.name}.")
         for name in names:
             self.member.load_head(name, state)

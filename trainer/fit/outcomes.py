@@ -1,7 +1,7 @@
 """From the finished fits to cross-fitted predictions and the bundle's fusion."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.fusion import Fusion, pool_logits
+from ad_viewer.models.manifest import Manifest
 from trainer.data.dataset import Dataset
 from trainer.evaluate.predictions import Curve, Predictions
 from trainer.fit.fusion import OutOfFold, cross_fit, fit_fusion
@@ -24,17 +25,22 @@ class Outcomes:
     by_view: dict[str, Predictions]  # each view alone, on the scans that cover it
 
 
-def gather(recipe: Recipe, dataset: Dataset, fits: Sequence[Fit], ordered: bool) -> Outcomes:
+def gather(
+    recipe: Recipe, dataset: Dataset, fits: Sequence[Fit], ordered: bool, base: Manifest | None
+) -> Outcomes:
     stored = {fit: dict(np.load(fit.path(".npz"))) for fit in fits if fit.fold is not None}
     defaults = [view.name for view in dataset.slicing.default_views]
     names = [member.name for member in recipe.members]
 
     def joined(key: str, member: int, repeat: int = 0) -> Array:
-        """One row a scan from the fit that held it out; NaN for scans never held out."""
+        """One row a scan from the fit that held it out; NaN if none did, or saw the view."""
         parts = [
-            (f.test, x[key]) for f, x in stored.items() if (f.member, f.repeat) == (member, repeat)
+            (f.test, x[key])
+            for f, x in stored.items()
+            if (f.member, f.repeat) == (member, repeat) and key in x
         ]
-        whole = np.full((len(dataset.labels), *parts[0][1].shape[1:]), np.nan)
+        shape = parts[0][1].shape[1:] if parts else (len(dataset.classes),)
+        whole = np.full((len(dataset.labels), *shape), np.nan)
         for rows, values in parts:
             whole[rows] = values
         return whole
@@ -54,9 +60,9 @@ def gather(recipe: Recipe, dataset: Dataset, fits: Sequence[Fit], ordered: bool)
 
     rows = np.flatnonzero(folds_of(0) >= 0)
     data = out_of_fold(defaults)
-    fusion = fit_fusion(data[rows], recipe.fusion, ordered)
+    fusion = fit_fusion(data[rows], recipe.fusion, ordered, base)
     runs = [
-        cross_fit(out_of_fold(defaults, r)[rows], folds_of(r)[rows], recipe.fusion, ordered)
+        cross_fit(out_of_fold(defaults, r)[rows], folds_of(r)[rows], recipe.fusion, ordered, base)
         for r in range(recipe.repeats)
     ]
     by_member = [dict(zip(names, run.members.swapaxes(0, 1), strict=True)) for run in runs]
@@ -80,14 +86,17 @@ def gather(recipe: Recipe, dataset: Dataset, fits: Sequence[Fit], ordered: bool)
         notes=_search_notes(names, stored),
     )
     by_view = {}
+    alike = defaultdict(list)  # members may each have a view of their own on the same levels
     for view in dataset.slicing.views if dataset.scored.any() else ():
-        logits = out_of_fold([view.name]).logits
-        has = np.flatnonzero(np.isfinite(logits[:, 0, 0]))
+        alike[dataset.slicing.levels_of(view)].append(view.name)
+    for views in alike.values():
+        logits = out_of_fold(views).logits
+        has = np.flatnonzero(np.isfinite(logits).all(axis=(1, 2)))
         fused = np.zeros((len(has), len(dataset.classes)))
         for fold, fold_fusion in runs[0].fusions.items():
             if (held := folds_of(0)[has] == fold).any():
                 fused[held] = fold_fusion.probabilities(logits[has][held], fusion.default)
-        by_view[view.name] = predictions_for(
+        by_view[" + ".join(views)] = predictions_for(
             dataset, has, ordered, {}, {fusion.default: fused}, fusion.default
         )
     if not dataset.scored.any():

@@ -30,10 +30,14 @@ class Plan:
     tiles: dict[str, Array]  # by view: how many tiles each scan has
     subjects: Array
     labels: Array
+    guides: list[Array | None]  # by member: its `guide_logs`, if it has a guide
 
     @property
     def cache(self) -> Path:
         return self.folder / CACHE
+
+    def views(self, member: int) -> list[View]:
+        return self.recipe.members[member].views_in(self.slicing)
 
     def copies(self, view: View) -> int:
         """How many versions of each tile have cached features; the first is the plain one."""

@@ -77,13 +77,16 @@ def _stage_seconds(recipe: Recipe, scans: int, subjects: int) -> dict[str, float
     features = training = 0.0
     for member in recipe.members:
         settings = recipe.settings_of(member)[1]
-        for view in recipe.slicing.views:
+        for view in member.views_in(recipe.slicing):
             tile, tiles = _tile_seconds(member, view), scans * _tiles(recipe, view)
             copies = recipe.augment.copies if recipe.augment.active and view.default else 0
             features += tiles * (1 + copies) * tile
             draws = 0.8 * subjects * (settings.draws if view.default else 1)
             steps = math.ceil(draws / settings.batch) * settings.head_epochs
-            tuning = draws * settings.bag * _TUNING_COST + tiles * settings.validation
+            tuning = (
+                draws * settings.bag * _TUNING_COST * (2 if settings.steady else 1)
+                + tiles * settings.validation
+            )
             training += fits * (steps * _SECONDS_A_HEAD_STEP + settings.tune_epochs * tuning * tile)
     return {"prepare": scans * _SECONDS_A_SCAN, "features": features, "fits": training, "end": 10}
 

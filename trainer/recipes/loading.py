@@ -16,7 +16,7 @@ __all__ = ["Recipe", "RecipeError", "builtin_recipes", "load_recipe", "recipe_to
 
 RECIPES = Path(__file__).parent
 # What follows these is a label or a column's name, which may hold dots.
-_FREE_KEYS = ("data.label_map.", "data.filter.", "norms_filter.", "card.class_notes.")
+_FREE_KEYS = ("data.label_map.", "data.filter.", "card.class_notes.")
 
 
 class RecipeError(Exception):
@@ -42,6 +42,8 @@ def load_recipe(
         manifest = read_manifest(base)
         fields["slicing"] = manifest.slicing.model_dump(mode="json")
         fields["members"] = [m.model_dump(mode="json", exclude_none=True) for m in manifest.members]
+        if manifest.fusion.takes_age:
+            fields.setdefault("fusion", {}).setdefault("use_age", True)
     for override in overrides:
         _apply(fields, override)
     try:

@@ -1,6 +1,7 @@
 """Every key that a recipe can have. Plain data: it imports without torch."""
 
 from itertools import product
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -29,6 +30,9 @@ class Augment(Settings):
     noise: float = Field(default=0, ge=0, le=1)
     blur: float = Field(default=0, ge=0, le=0.1)  # Gaussian sigma, of the tile's side
     strip: float = Field(default=0, ge=0, le=1)  # the chance of removing thin bright scraps
+    spoil: float = Field(
+        default=0, ge=0, le=2
+    )  # how often motion, coarse voxels and the like occur
     copies: int = Field(default=2, ge=0, le=100)  # augmented copies cached for the frozen phase
 
     @property
@@ -49,7 +53,8 @@ class Training(Settings):
     ridge: float = Field(
         default=0.5, ge=0
     )  # the pull of the head's weights towards where they started
-    guide: float = Field(default=0, ge=0)  # ordinal heads: the weight of measured atrophy
+    guide: float = Field(default=0, ge=0)  # ordinal heads: the weight of each member's guide
+    steady: float = Field(default=0, ge=0)  # the weight of agreement between two augmented copies
     class_weights: bool = False
     smote: bool = False
     validation: float = Field(
@@ -62,7 +67,23 @@ class Training(Settings):
     margin: float = Field(default=1.0, ge=0)
 
 
+class Guide(Settings):
+    """Columns of the label table with volumes, whose weighted logs are a member's target."""
+
+    left: Names = Field(min_length=1)
+    right: Names
+    weights: tuple[float, ...]  # one a column; negative where the volume falls with disease
+    per: str | None = None  # the column with the head's size
+
+    @model_validator(mode="after")
+    def _paired(self) -> Self:
+        if not len(self.left) == len(self.right) == len(self.weights):
+            raise ValueError("a guide needs as many left columns, right columns and weights")
+        return self
+
+
 class MemberRecipe(MemberSpec):
+    guide: Guide | None = None  # without one, it is held to what the starting model said
     training: dict[str, Any] = Field(default_factory=dict)  # where it differs from [training]
 
     @model_validator(mode="before")
@@ -85,7 +106,13 @@ class MemberRecipe(MemberSpec):
 
     @property
     def spec(self) -> MemberSpec:
-        return MemberSpec.model_validate(self.model_dump(exclude={"training"}))
+        return MemberSpec.model_validate(self.model_dump(exclude={"training", "guide"}))
+
+    def spec_in(self, slicing: Slicing) -> MemberSpec:
+        """For a bundle. A member that sees other views than its own no longer looks at its part."""
+        names = {view.name for view in slicing.views}
+        lost = self.views and names.isdisjoint(self.views)
+        return self.spec.model_copy(update={"views": (), "looks_at": ""} if lost else {})
 
 
 class Search(Settings):
@@ -130,7 +157,8 @@ class Recipe(Settings):
     keep_folds: bool = False  # also write each fold's networks as a bundle
     baselines: Names = ()  # numeric columns of the table to compare with
     data: CohortOptions = CohortOptions()
-    norms_filter: dict[str, Names] | None = None  # other rows than data.filter's, for age norms
+    norms_filter: dict[str, Names] | None = None  # unused, but part of a stored run's identity
+    backbone_weights: Path | None = None  # from `trainer.pretraining`, in place of ImageNet's
     slicing: Slicing = Slicing(views=(View(name="coronal"),))
     members: tuple[MemberRecipe, ...] = Field(min_length=1)
     augment: Augment = Augment()
@@ -144,6 +172,8 @@ class Recipe(Settings):
         fusion, count = self.fusion, len(self.members)
         if len({member.name for member in self.members}) < count:
             raise ValueError("two members have the same name")
+        for member in self.members:
+            member.check_sees(self.slicing)
         if fusion.default not in fusion.rules:
             raise ValueError(f"fusion.default must be one of: {', '.join(fusion.rules)}")
         weights = fusion.weights

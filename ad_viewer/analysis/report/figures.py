@@ -19,8 +19,8 @@ from ad_viewer.analysis.sections import (
     outlines,
     to_grey,
 )
+from ad_viewer.anatomy.standings import Standing
 from ad_viewer.imaging.scan import Plane
-from ad_viewer.models.norms import Standing
 
 _LETTER_PLACES = ((0.04, 0.5), (0.96, 0.5), (0.5, 0.95), (0.5, 0.04))
 

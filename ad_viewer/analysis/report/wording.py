@@ -11,8 +11,8 @@ from ad_viewer.imaging.identity import Patient
 
 if TYPE_CHECKING:  # the window reads this module at launch, before it needs SciPy or pydantic
     from ad_viewer.analysis.result import Result
+    from ad_viewer.anatomy.standings import Standing
     from ad_viewer.models.manifest import Manifest
-    from ad_viewer.models.norms import Standing
 
 RESEARCH_ONLY = "Research use only. Not for diagnosis."
 GRADES = {"A": "good", "B": "check it yourself", "C": "refused"}

@@ -7,12 +7,12 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QVBoxLayout, QWi
 
 from ad_viewer.analysis.palette import THIS_SCAN
 from ad_viewer.analysis.report import wording
+from ad_viewer.anatomy.standings import CHART_PERCENTILES, Standing
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.charts import still_plot
 from ad_viewer.gui.widgets.controls import plain_label, set_role, show_text
 from ad_viewer.gui.widgets.lazy_panel import Panel
-from ad_viewer.models.norms import CHART_PERCENTILES, Standing
 
 _BANDS = ((5, 95, "#232b36"), (25, 75, "#36455a"))
 

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from ad_viewer.imaging.gate.verdict import Refusal
 from ad_viewer.imaging.mni.template import sample_template
+from ad_viewer.imaging.mni.tone import with_usual_contrast
 from ad_viewer.imaging.prepare import Prepared
 from ad_viewer.imaging.scan import Array, Grid, Scan
 from ad_viewer.imaging.slicing.tissue import white_level
@@ -81,7 +82,7 @@ class Slices(ABC):
         """With white matter at 1. Each slice is scaled alone, so other levels cannot sway it."""
 
     @abstractmethod
-    def stretched(self, normalised: Array) -> Array:
+    def stretched(self, view: View, normalised: Array) -> Array:
         """With what a network sees as black at 0."""
 
     @abstractmethod
@@ -149,7 +150,9 @@ class VolumeSlices(Slices):
         plane = _smoothed(self._sampled[level], view)
         return plane / white_level(plane[self.mask(view, level)])
 
-    def stretched(self, normalised: Array) -> Array:
+    def stretched(self, view: View, normalised: Array) -> Array:
+        if view.usual_contrast:
+            return with_usual_contrast(normalised, self._prepared.grey)
         return (normalised - FLUID_LEVEL) / (1 - FLUID_LEVEL)
 
     def framed(self, width: int, height: int) -> tuple[int, int]:
@@ -175,7 +178,7 @@ class PictureSlices(Slices):
         darkest, brightest = np.percentile(plane, (0, 99.5))
         return (plane - darkest) / max(brightest - darkest, 1e-6)
 
-    def stretched(self, normalised: Array) -> Array:
+    def stretched(self, view: View, normalised: Array) -> Array:
         return normalised
 
     def framed(self, width: int, height: int) -> tuple[int, int]:

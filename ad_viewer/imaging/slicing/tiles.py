@@ -96,7 +96,7 @@ def _frame(slices: Slices, view: View, level: Level) -> list[tuple[Array, Patch]
     if view.channel != "intensity":
         image = tissue_map(image, mask, view.channel)
     else:
-        image = slices.stretched(image)
+        image = slices.stretched(view, image)
     image = image.clip(0, 1) * mask
     if view.crops:
         return [(image, Patch(level, c.centre, (c.side,) * 2, c.mirror, mask)) for c in view.crops]

@@ -77,6 +77,7 @@ class View(Settings):
     crops: tuple[Crop, ...] = ()  # none: the whole slice
     contour: bool = False  # crop to the extreme points of the largest contour
     channel: Literal["intensity", "grey", "white"] = "intensity"
+    usual_contrast: bool = False  # bring grey matter to one brightness, whatever the scanner
     smoothing: float = Field(default=0, ge=0, le=20)  # Gaussian sigma, in voxels
     mask_margin: float = Field(default=3, ge=0, le=20)  # voxels trimmed off the template's brain
     layout: Literal["slices", "mosaic"] = "slices"

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from ad_viewer.imaging.measures import Measure
 from PySide6.QtWidgets import QLabel
 from safetensors.torch import save_file
 
@@ -11,7 +12,6 @@ from ad_viewer.analysis.analyzer import Analyzer
 from ad_viewer.analysis.report import write_report
 from ad_viewer.analysis.requests import Open
 from ad_viewer.imaging.fingerprints import FINGERPRINT_BYTES
-from ad_viewer.imaging.measures import Measure
 from ad_viewer.models.backbones import Features
 from ad_viewer.models.fusion import REQUIRED_RULES
 from ad_viewer.models.manifest import (

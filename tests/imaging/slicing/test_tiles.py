@@ -1,12 +1,12 @@
 import nibabel as nib
 import numpy as np
 import pytest
+from ad_viewer.imaging.hippocampus import BODY_LEVELS, PIXEL_AREA
+from ad_viewer.imaging.measures import Anatomy
 from skimage.measure import shannon_entropy
 from skimage.transform import resize
 
 from ad_viewer.imaging.gate.verdict import Refusal
-from ad_viewer.imaging.hippocampus import BODY_LEVELS, PIXEL_AREA
-from ad_viewer.imaging.measures import Anatomy
 from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import Volume
