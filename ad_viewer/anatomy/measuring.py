@@ -36,6 +36,7 @@ _POSSIBLE = {
     "thalamus": (4, 17),
     "basal_ganglia": (6, 25),
 }
+_WHOLE_PONS = 30  # millilitres of brainstem, on the same scale
 _ONE_PIECE = ("hippocampus", "amygdala", "thalamus")
 
 
@@ -60,12 +61,14 @@ def measure(segmenter: Segmenter, prepared: Prepared, lobes: list[LabelMap]) -> 
     volumes = {s.key: float(found[s.number]) for s in STRUCTURES if s.key not in withheld}
 
     tissue = [structure for structure in STRUCTURES if not structure.tissue.fluid]
-    # A lost brainstem or amygdala changes the sum by little, but then nothing vouches for it.
-    if lost := [structure.key for structure in tissue if structure.key in withheld]:
+    lost = [structure.key for structure in tissue if structure.key in withheld]
+    if lost == ["brainstem"] and found[BY_KEY["brainstem"].number] * enlargement > _WHOLE_PONS:
+        lost = []  # many scans end in the medulla, which is a thousandth or two of the brain
+    if lost:
         cut = any(withheld[key] == CUT_OFF for key in lost)
         withheld[BRAIN] = CUT_OFF if cut else "The outline of one of its parts is implausible."
     else:
-        volumes[BRAIN] = sum(volumes[structure.key] for structure in tissue)
+        volumes[BRAIN] = float(sum(found[structure.number] for structure in tissue))
     if _FLUID.key in withheld or withheld.get(BRAIN) == CUT_OFF:
         volumes[INTRACRANIAL] = bundled_norms().template_intracranial / enlargement
         return Anatomy(labels, volumes, withheld, ESTIMATED)

@@ -8,7 +8,7 @@ from torch.nn import functional
 from torchvision.transforms.v2.functional import center_crop, gaussian_blur
 
 from ad_viewer.imaging.slicing.views import View
-from trainer.data.spoiling import spoiled
+from trainer.data.spoiling import blurred, spoiled
 from trainer.recipes.schema import Augment
 
 _WHOLE_SLICE_MM = 180
@@ -54,8 +54,11 @@ def augmented(tiles: Tensor, view: View, limits: Augment) -> Tensor:
 
 def _spoiled(tiles: Tensor, view: View, strength: float) -> Tensor:
     per_mm = view.pixels / (view.crops[0].side if view.crops else _WHOLE_SLICE_MM)
-    found = torch.stack([spoiled(tile, strength, per_mm) for tile in tiles.cpu()])
-    return found.to(tiles.device).clamp(max=1) * (tiles > 0)  # the mask comes after the scanner
+    # The view's smoothing and its mask both come after the scanner.
+    faults = [
+        blurred(spoiled(t, strength, per_mm) - t, view.smoothing * per_mm) for t in tiles.cpu()
+    ]
+    return (tiles + torch.stack(faults).to(tiles.device)).clamp(0, 1) * (tiles > 0)
 
 
 def _within(limit: float, tiles: Tensor) -> Tensor:
