@@ -29,10 +29,10 @@ from trainer.evaluate.scoring import score_cohort
 from trainer.fit.guides import guide_logs
 from trainer.fit.outcomes import Outcomes, gather
 from trainer.fit.plan import Extraction, Fit, Plan, tile_margin
-from trainer.jobs.run_folder import CACHE, WORK, RunFolder, digest, settings_dump
+from trainer.jobs.run_folder import CACHE, CONTENTS, WORK, RunFolder, digest, settings_dump
 from trainer.jobs.stages import Stages
 from trainer.recipes.cost import stage_shares
-from trainer.recipes.loading import Recipe, recipe_toml
+from trainer.recipes.loading import Recipe, load_recipe, recipe_toml
 
 
 class TrainingRun:
@@ -52,6 +52,7 @@ class TrainingRun:
         self._out, self._cache = folder.path, folder.path / CACHE
 
     def run(self) -> None:
+        self._resume_as_begun()
         recipe, stages = self._recipe, self._stages
         cohort = find_cohort(self._data, self._labels, recipe.data, recipe.folds, [self._out])
         self._folder.start(
@@ -67,7 +68,7 @@ class TrainingRun:
         shares = stage_shares(recipe, len(cohort.entries))
         dataset = self._intake(cohort, shares["prepare"])
         contents = sorted((s.key, s.content.digest) for s in dataset.samples if s.content)
-        self._folder.confirm("scan contents", digest(contents))
+        self._folder.confirm(CONTENTS, digest(contents))
         self._folder.commit()
         write_text(self._out / "recipe.toml", recipe_toml(recipe))
         ordered = is_normal(cohort.classes[0]) if recipe.ordered is None else recipe.ordered
@@ -99,6 +100,17 @@ class TrainingRun:
         self._write_bundles(dataset, fits, outcomes, metrics)
         self._folder.commit(finished=True)
         shutil.rmtree(self._out / WORK, ignore_errors=True)
+
+    def _resume_as_begun(self) -> None:
+        """0.1.0's recipes `default` and `bundled`, the only guided ones, had other networks. A run
+        that began under one of them goes on with the recipe that it stored.
+        """
+        path = self._out / "recipe.toml"
+        if self._folder.begun_by_first_release and path.is_file():
+            begun, keys = load_recipe(path), {"name", "description", "folds", "repeats", "data"}
+            same = begun.model_dump(include=keys) == self._recipe.model_dump(include=keys)
+            if same and begun.training.guide:
+                self._recipe = begun
 
     def _intake(self, cohort: Cohort, share: float) -> Dataset:
         """Scans are read even when the table has faults, so that all problems show at once."""

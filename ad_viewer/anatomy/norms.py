@@ -21,33 +21,38 @@ def age_scale(ages: Array | float) -> Array:
 
 
 class Norm(Settings):
-    """The distribution of log(millilitres + floor): half a normal on either side of its median.
+    """The distribution of log(millilitres + floor), once they are scaled to the usual head.
 
-    The median and the logs of the two spreads are Chebyshev series in `age_scale`.
+    It is half a normal on either side. The median and the logs of the two spreads are Chebyshev
+    series in `age_scale`.
     """
 
     floor: float  # keeps the logarithm of a slit of fluid steady
     median: tuple[float, ...]
     below: tuple[float, ...]
     above: tuple[float, ...]
-    per_head: float  # the median's rise with the log of head size
-    male: float  # its excess in men over women of the same head size
+    per_head: float  # the power of head size that the volume follows
+    male: float  # the log of its excess in men over women of the same head size
+
+    def excess(self, millilitres: float, age: float, sex: str, head_ml: float) -> float:
+        """Over the median, in logs."""
+        scaled = millilitres / self._scale(sex, head_ml)
+        return float(np.log(scaled + self.floor) - chebval(age_scale(age), self.median))
 
     def deviation(self, millilitres: float, age: float, sex: str, head_ml: float) -> float:
         """In standard deviations from the median."""
-        excess = np.log(millilitres + self.floor) - self._median(age, sex, head_ml)
+        excess = self.excess(millilitres, age, sex, head_ml)
         return float(excess / self._spread(age, excess))
 
     def volumes(self, percentile: float, ages: Array, sex: str, head_ml: float) -> Array:
         """The curve of one percentile, in millilitres."""
         z = NormalDist().inv_cdf(percentile / 100)
-        logs = self._median(ages, sex, head_ml) + z * self._spread(ages, z)
-        return np.maximum(np.exp(logs) - self.floor, 0)
+        logs = chebval(age_scale(ages), self.median) + z * self._spread(ages, z)
+        return np.maximum(np.exp(logs) - self.floor, 0) * self._scale(sex, head_ml)
 
-    def _median(self, ages: Array | float, sex: str, head_ml: float) -> Array:
-        by_sex = self.male * {"M": 0.5, "F": -0.5}.get(sex, 0)
-        by_head = self.per_head * np.log(head_ml / USUAL_HEAD_ML)
-        return chebval(age_scale(ages), self.median) + by_sex + by_head
+    def _scale(self, sex: str, head_ml: float) -> float:
+        by_sex = np.exp(self.male * {"M": 0.5, "F": -0.5}.get(sex, 0))
+        return float(by_sex * (head_ml / USUAL_HEAD_ML) ** self.per_head)
 
     def _spread(self, ages: Array | float, direction: float) -> Array:
         return np.exp(chebval(age_scale(ages), self.above if direction > 0 else self.below))

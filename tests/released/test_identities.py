@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from ad_viewer.models.norms import AgeNorm
 from pydantic import Field, create_model
 
 from ad_viewer.imaging.slicing.views import Settings, Slicing, View
@@ -27,14 +26,11 @@ def test_a_bundles_identity_ignores_later_fields_until_they_are_used(facts):
     later = grown(
         Manifest,
         slicing=(LATER_SLICING, ...),
-        norms=(dict[str, dict[int, grown(AgeNorm, later=(float, 0.5))]], ...),
         part=(part, part()),
         notes=(dict[str, str], Field(default_factory=dict)),
     )
     fields = json.loads((STORED / "bundle" / MANIFEST).read_bytes())
     assert later(**fields).identity == facts["record"]["model"]
-    normed = fields | {"norms": {"a": {70: {"visits": 20, "mean": 1, "spread": 1}}}}
-    assert later(**normed).identity == Manifest(**normed).identity
     identities = {later(**fields).identity, later(**fields, part={"size": 2}).identity}
     fields["slicing"]["views"][0]["later"] = 4
     assert len(identities | {later(**fields).identity}) == 3
@@ -49,3 +45,9 @@ def test_a_runs_identity_ignores_later_fields_until_they_are_used(augment, same)
     )
     stored = json.loads((STORED / "run/run.json").read_bytes())["recipe"]
     assert (digest(settings_dump(later(**fields))) == stored) == same
+
+
+def test_the_norms_that_a_bundle_stored_stay_in_its_identity_as_they_were_written():
+    fields = json.loads((STORED / "bundle" / MANIFEST).read_bytes())
+    norms = '{"a":{"70":{"visits":20,"mean":1.0,"spread":0.25}}}'
+    assert f'"norms":{norms}' in Manifest(**fields | {"norms": json.loads(norms)}).model_dump_json()

@@ -18,6 +18,7 @@ from trainer.jobs.stages import RunError
 
 FORMAT = 1
 IDENTITY = "run.json"
+CONTENTS = "scan contents"  # a part of the identity
 CACHE = "cache"  # prepared slices; kept, so that a corrected or resumed run skips alignment
 WORK = "work"  # checkpoints; removed when the run is done
 _LOCK = ".lock"
@@ -64,6 +65,11 @@ class RunFolder:
         """From here on the folder is this run's alone."""
         fields = {"format": FORMAT, **self._identity, "finished": finished}
         write_text(self.path / IDENTITY, json.dumps(fields, indent=1))
+
+    @property
+    def begun_by_first_release(self) -> bool:
+        """0.1.0 did not record the scans' contents."""
+        return bool(stored := self._stored()) and CONTENTS not in stored
 
     @property
     def finished(self) -> bool:

@@ -82,8 +82,7 @@ def _raised(series: tuple[float, ...], by: float) -> tuple[float, ...]:
 
 
 def _excess(norm: Norm, key: str, person: Person, volumes: dict[str, float]) -> float:
-    usual = norm.volumes(50, np.array(person.age), person.sex, volumes[INTRACRANIAL])
-    return float(np.log((volumes[key] + norm.floor) / (usual + norm.floor)))
+    return norm.excess(volumes[key], person.age, person.sex, volumes[INTRACRANIAL])
 
 
 def _centiles(rows: list[list[float]], floor: float) -> _Centiles:

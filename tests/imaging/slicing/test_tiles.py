@@ -1,8 +1,6 @@
 import nibabel as nib
 import numpy as np
 import pytest
-from ad_viewer.imaging.hippocampus import BODY_LEVELS, PIXEL_AREA
-from ad_viewer.imaging.measures import Anatomy
 from skimage.measure import shannon_entropy
 from skimage.transform import resize
 
@@ -12,8 +10,8 @@ from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.slicing.slices import FLUID_LEVEL, VolumeSlices, entropy, level_grid
 from ad_viewer.imaging.slicing.tiles import cut_tiles
-from ad_viewer.imaging.slicing.views import ATLAS_GRID, Crop, Slicing, View
-from tests.imaging.simulate import with_lesion
+from ad_viewer.imaging.slicing.views import Crop, Slicing, View
+from tests.imaging.simulate import with_volume
 
 
 def cut(scan_and_prepared, margin=0, **fields):
@@ -103,20 +101,18 @@ def test_a_slab_is_refused_on_levels_that_it_only_crosses(oasis):
         slices.check_coverage()
 
 
-def test_fluid_on_the_patients_left_raises_the_left_measures(colin):
-    scan, prepared = colin
-    damaged = with_lesion(scan, prepared.to_mni, 5, 0.15, (-32, -25, -12))
-    damaged = with_lesion(damaged, prepared.to_mni, 8, 0.15, (-22, -25, 28))
-    before, after = (Anatomy.of(one).measures() for one in (prepared, prepare(damaged)))
-    for name in ("medial_temporal", "ventricle"):
-        assert after[f"{name}_left"] > 1.5 * before[f"{name}_left"]
-        assert after[f"{name}_right"] == pytest.approx(before[f"{name}_right"], rel=0.25)
+@pytest.mark.parametrize("power", [0.6, 1.5])
+def test_a_view_of_usual_contrast_undoes_a_gamma_curve(small_colin, power):
+    scan, prepared = small_colin
+    curved = prepare(with_volume(scan, np.abs(scan.volume) ** np.float32(power), scan.affine))
 
+    def difference(usual):
+        view = View(name="v", usual_contrast=usual, smoothing=0.8)
+        slicing = Slicing(views=(view,))
+        first, second = (
+            cut_tiles(VolumeSlices(slicing, each), view, slicing.levels[:1])[0][1]
+            for each in (prepared, curved)
+        )
+        return abs(np.mean((first - second)[first > 0]))
 
-def test_ventricle_areas_agree_with_freesurfers_labels(labelled):
-    head, share = labelled
-    found = Anatomy.of(head[1]).measures()
-    for side, label in (("left", 4), ("right", 43)):
-        inside = share(label)
-        area = np.mean([inside.on(level_grid(ATLAS_GRID, x), 0).sum() for x in BODY_LEVELS])
-        assert found[f"ventricle_{side}"] == pytest.approx(area * PIXEL_AREA, rel=0.25)
+    assert difference(True) < 0.02 < 0.05 < difference(False)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from ad_viewer.models.fusion import Fusion, Rule, count_votes, decide, stacker_input
+from ad_viewer.models.manifest import read_manifest
+from ad_viewer.runtime.files import BUNDLED_MODEL
 from trainer.fit.fusion import (
     OutOfFold,
     calibrate,
@@ -16,6 +20,7 @@ from trainer.fit.fusion import (
     simplex_weights,
 )
 from trainer.fit.stackers import as_rule, fit_stacker
+from trainer.recipes.loading import load_recipe
 from trainer.recipes.schema import FusionOptions
 
 EVERY_RULE = FusionOptions(
@@ -123,3 +128,21 @@ def test_any_logits_give_probabilities(fusion, logits):
         found = fusion.probabilities(np.reshape(logits, (1, 3, 3)), rule, np.array([75.0]))
         assert found.min() >= 0
         assert found.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("per_year", [-0.5, 0.5])
+def test_age_never_counts_against_the_old_and_never_steeply(per_year):
+    data = made_up()
+    ages = 75 - (data.labels > 0) * np.sign(per_year) * 3 + np.arange(150) % 5
+    fusion = fit_fusion(replace(data, ages=ages), FusionOptions(use_age=True), ordered=True)
+    assert fusion.rules["mean"].with_age.per_year == pytest.approx(0.15 * (per_year > 0))
+
+
+def test_a_cohort_without_ages_keeps_the_starting_models_allowance():
+    base, data = read_manifest(BUNDLED_MODEL), replace(made_up(), ages=np.full(150, np.nan))
+    options = load_recipe(None, base=BUNDLED_MODEL).fusion
+    fusion = fit_fusion(data, options, True, base)
+    kept = base.fusion.rules[base.default_fusion].with_age
+    assert (fusion.rules["mean"].with_age.per_year, fusion.ages) == (kept.per_year, base.age_span)
+    at_usual_age = fusion.probabilities(data.logits, "mean", np.full(150, np.mean(base.age_span)))
+    np.testing.assert_allclose(at_usual_age, fusion.probabilities(data.logits, "mean"))

@@ -17,6 +17,7 @@ from trainer.data.splits import assign_folds, hold_out
 from trainer.fit.losses import class_aware_loss, episode_loss, guide_loss
 from trainer.recipes.schema import Augment, Training
 
+VIEW = View(name="v", pixels=64)
 cohorts = st.lists(st.tuples(st.integers(0, 2), st.integers(1, 4)), min_size=6, max_size=40)
 
 
@@ -107,10 +108,10 @@ def test_each_augmentation_changes_tiles_and_keeps_their_range(key):
     torch.manual_seed(0)
     tiles = torch.rand(8, 1, 80, 80) * (torch.rand(8, 1, 80, 80) > 0.02)
     found = augmented(
-        tiles, 64, Augment(**{key: {"flip": True, "strip": 1, "rotate": 10}.get(key, 0.1)})
+        tiles, VIEW, Augment(**{key: {"flip": True, "strip": 1, "rotate": 10}.get(key, 0.1)})
     )
     assert (found - plain(tiles, 64)).abs().mean() > 0.005
     assert 0 <= found.min() <= found.max() <= 1
     torch.testing.assert_close(
-        augmented(tiles, 64, Augment(bias=1e-9)), plain(tiles, 64), atol=1e-4, rtol=0
+        augmented(tiles, VIEW, Augment(bias=1e-9)), plain(tiles, 64), atol=1e-4, rtol=0
     )
