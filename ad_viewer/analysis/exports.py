@@ -1,22 +1,23 @@
-"""A result as JSON, and its heatmap as NIfTI."""
+"""A result as JSON, and its heatmap and outlines as NIfTI."""
 
 from pathlib import Path
 from typing import Any
 
-import nibabel as nib
 import numpy as np
 
 from ad_viewer.analysis.heatmap import Heatmap
 from ad_viewer.analysis.result import Result
+from ad_viewer.anatomy.label_map import LabelMap
+from ad_viewer.anatomy.standings import missing_percentiles
+from ad_viewer.imaging.formats.overlay import write_overlay
 from ad_viewer.imaging.scan import Grid, Scan
-from ad_viewer.runtime.files import atomic_path
 
 Record = dict[str, Any]
 
 
 def to_json(result: Result) -> Record:
     """One line of `--json`. A scan that was not scored has no label and no probabilities."""
-    scored = result.status == "scored"
+    study = result.visit.study
     record: Record = {
         "scan": result.scan,
         "status": result.status,
@@ -25,12 +26,17 @@ def to_json(result: Result) -> Record:
         "probabilities": result.probabilities or None,
         "members": result.members or None,
         "heatmap": None,
+        "segmentation": None,
         "warnings": list(result.warnings),
         "quality": result.quality.grade if result.quality else None,
         "age": result.age,
+        "sex": result.sex or None,
+        "study_date": study.date.isoformat() if study.date else None,
+        "series_number": study.series_number,
+        "series_description": study.series_description or None,
         "model": result.manifest.identity,
     }
-    if scored:
+    if result.status == "scored":
         record |= {
             "inconclusive": result.inconclusive,
             "exploratory": result.exploratory,
@@ -39,30 +45,52 @@ def to_json(result: Result) -> Record:
             "age_used": result.age_used,
             "votes": result.votes,
             "slices": [f"{level.plane}:{level.mm:.1f}" for level in result.selection],
-            "measures": {
-                each.key: {"value": each.value, "unit": each.unit, "percentile": each.percentile}
-                for each in result.standings
-            },
         }
-    return record
+    return record | _measures(result)
+
+
+def _measures(result: Result) -> Record:
+    """They need no model, so a scan that only the model refuses has them too."""
+    notes = [result.visit.anatomy.note] if result.visit.anatomy else []
+    notes += [missing_percentiles(result.age)] if result.standings else []
+    return {
+        "measures": {
+            each.key: {
+                "value": each.value,
+                "unit": each.unit,
+                "percentile": each.percentile,
+                "abnormal": None if each.percentile is None else each.abnormal,
+                "reason": each.reason or None,
+            }
+            for each in result.standings
+        },
+        "measures_note": " ".join(filter(None, notes)) or None,
+    }
+
+
+def outlines_of(result: Result) -> LabelMap | None:
+    """None for a slab, a picture, and a scan that the gate refused."""
+    return result.visit.anatomy.labels if result.visit.anatomy else None
 
 
 def save_heatmap(heatmap: Heatmap, scan: Scan, path: Path) -> None:
-    """Float32 heat from 0 to 1 on the input's own grid, 0 where the model did not look.
+    """Float32 heat from 0 to 1 on the input's own grid, 0 where the model did not look."""
+    values = heatmap.sample(_reversed(scan.stored)).T
+    description = "AD Viewer Grad-CAM. Research use only."
+    write_overlay(np.fmax(values, 0, out=values), scan.stored, path, description)
 
-    The header is a fresh one: the input's would bring along its type, scaling and names.
-    """
-    i, j, k = scan.stored.shape
-    affine = scan.stored.affine
-    # Sampled with the axes reversed, the array is already in the file's memory order.
-    values = heatmap.sample(Grid((k, j, i), affine[:, [2, 1, 0, 3]])).T
-    image = nib.Nifti1Image(np.fmax(values, 0, out=values), affine)
-    image.set_sform(affine, "mni" if scan.claims_mni else "scanner")
-    axes = affine[:3, :3] / scan.stored.spacing
-    if np.allclose(axes.T @ axes, np.eye(3), atol=1e-4):  # a qform cannot hold shear
-        image.set_qform(affine, "scanner")
-    image.header.set_xyzt_units("mm")
-    image.header["cal_max"] = 1
-    image.header["descrip"] = "AD Viewer Grad-CAM. Research use only."
-    with atomic_path(path) as scratch:
-        image.to_filename(scratch)
+
+def save_segmentation(result: Result, scan: Scan, path: Path) -> None:
+    """Each structure's number on the input's own grid. Raises ValueError if there are none."""
+    if (outlines := outlines_of(result)) is None:
+        why = result.visit.anatomy.note if result.visit.anatomy else ""
+        raise ValueError(f"This scan has no outlines. {why or result.reason or ''}".strip())
+    doubt = "" if scan.sides_known else " Left and right may be swapped."
+    description = f"AD Viewer labels. Research use only.{doubt}"
+    write_overlay(outlines.on(_reversed(scan.stored)).T, scan.stored, path, description, True)
+
+
+def _reversed(grid: Grid) -> Grid:
+    """Sampled with the axes reversed, an array is already in the file's memory order."""
+    i, j, k = grid.shape
+    return Grid((k, j, i), grid.affine[:, [2, 1, 0, 3]])

@@ -12,7 +12,8 @@ from ad_viewer.analysis.batch.job import Finished, Order, carry_out, plan
 from ad_viewer.analysis.batch.journal import OutputError
 from ad_viewer.analysis.batch.options import ScanOptions
 from ad_viewer.analysis.batch.outputs import ON_REQUEST
-from ad_viewer.analysis.batch.table import result_notes
+from ad_viewer.analysis.batch.table import IDENTITY, result_notes
+from ad_viewer.analysis.batch.volume_words import abnormal, hippocampi, withheld
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report.wording import percent
 from ad_viewer.models.manifest import BundleError, Manifest
@@ -28,15 +29,17 @@ def analyze(arguments: Namespace) -> int:
         return 2
     _say(*started.remarks)
     batch, counts, pace = started.batch, Counter[str](), Pace()
+    with_numbers = False
     try:
         with closing(carry_out(order, batch, Control())) as news:
             for item in news:
                 if isinstance(item, Finished):
-                    if not arguments.json and counts["scored"]:
+                    if not arguments.json and with_numbers:
                         print("", *result_notes(batch.manifest), sep="\n")
                     _sum_up(item, tally(counts))
                 else:
                     counts[item["status"]] += 1
+                    with_numbers |= bool(item["probabilities"] or item["measures"])
                     text = json.dumps(item) if arguments.json else _describe(item, batch.manifest)
                     print(text, flush=True)
                     _show_progress(item, counts.total(), len(batch.sources), pace)
@@ -63,6 +66,7 @@ def _order(arguments: Namespace) -> Order:
         arguments.scheduler,
         arguments.timeout,
         here_if_alone=True,
+        identity=arguments.identity,
     )
 
 
@@ -82,7 +86,7 @@ def _sum_up(finished: Finished, counts: str) -> None:
 
 
 def _describe(record: Record, manifest: Manifest) -> str:
-    name = record["scan"] if record["scan"].isprintable() else ascii(record["scan"])
+    name = _printable(record["scan"])
     if record["status"] != "scored":
         lines = [f"{name}: {record['status']}. {record['reason']}"]
     else:
@@ -90,9 +94,22 @@ def _describe(record: Record, manifest: Manifest) -> str:
         lead = "inconclusive, nearest to" if record["inconclusive"] else "most like"
         chances = (f"{titles[key]} {percent(p)}" for key, p in record["probabilities"].items())
         lines = [f"{name}: {lead} {titles[record['label']]}", ", ".join(chances)]
+    if known := [
+        record[key] for key in (*IDENTITY, "study_date", "series_description") if record.get(key)
+    ]:
+        lines.append(_printable(", ".join(known)))
+    if sizes := hippocampi(record):
+        lines.append(f"Hippocampus: {sizes}")
+    compared = any(each["percentile"] for each in record["measures"].values())
+    nothing = "No volume with a percentile is abnormal for age." if compared else ""
+    lines += filter(None, (abnormal(record) or nothing, withheld(record), record["measures_note"]))
     lines += [f"Warning: {warning}" for warning in record["warnings"]]
     lines += [f"{kind.title()}: {record[kind]}" for kind in ON_REQUEST if record.get(kind)]
     return "\n    ".join(lines)
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else ascii(text)
 
 
 def _say(*lines: str) -> None:

@@ -1,6 +1,7 @@
 """Arguments to modes. Each mode imports only what it needs."""
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -22,7 +23,7 @@ ad-viewer [SCAN] [--model BUNDLE] [--sample]
        ad-viewer --analyze PATH... [--model BUNDLE] [--json] [--out DIR]
                  {" ".join(f"[--{flag}]" for flag in _OUTPUT_FLAGS)}
                  {" ".join(f"[--{name} {x['metavar']}]" for name, x in _SCAN_OPTIONS.items())}
-                 [--labels TABLE] [--jobs N] [--scheduler ADDRESS]
+                 [--identity] [--labels TABLE] [--jobs N] [--scheduler ADDRESS]
        ad-viewer --train --data DIR [--labels TABLE] [--recipe NAME|FILE] [--set KEY=VALUE]...
                  [--from BUNDLE] --out DIR [--jobs N] [--scheduler ADDRESS]
        ad-viewer --evaluate --data DIR [--labels TABLE] [--model BUNDLE] --out DIR
@@ -33,7 +34,7 @@ OPTIONS_OF_MODE = {
     "window": {"paths", "model", "sample"},
     "analyze": {
         *("paths", "sample", "model", "json", "out", *_OUTPUT_FLAGS, *_SCAN_OPTIONS),
-        *("labels", "set", "jobs", "scheduler", "timeout"),
+        *("identity", "labels", "set", "jobs", "scheduler", "timeout"),
     },
     "train": _COHORT_OPTIONS | {"recipe", "from"},
     "evaluate": _COHORT_OPTIONS | {"model"},
@@ -68,6 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare_process() -> None:
+    gc.set_threshold(100_000)  # imports make a million objects that live on; do not sift them
     # Idle threads of torch and of NumPy spin for a long time, and starve each other on few cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
@@ -190,6 +192,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, metavar="DIR", help="where results go; a rerun skips what is done")
     for flag, title in _OUTPUT_FLAGS.items():
         add(f"--{flag}", action="store_true", help=title[0].lower() + title[1:])
+    add("--identity", action="store_true", help="add each patient's name, ID and birth date")
 
     add = parser.add_argument_group("training").add_argument
     add("--data", type=Path, metavar="DIR", help="the cohort's folder")

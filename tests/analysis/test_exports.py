@@ -1,15 +1,21 @@
 import csv
+from dataclasses import replace
 
 import nibabel as nib
 import numpy as np
 import openpyxl
 import pytest
+import SimpleITK as sitk
 
+from ad_viewer.analysis.batch.table import export_table
 from ad_viewer.analysis.batch.task import output_stem
-from ad_viewer.analysis.exports import save_heatmap
+from ad_viewer.analysis.exports import save_heatmap, save_segmentation, to_json
 from ad_viewer.analysis.heatmap import Heatmap
+from ad_viewer.anatomy.structures import BY_KEY
+from ad_viewer.anatomy.volumes import Anatomy
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.runtime.spreadsheet import write_csv, write_xlsx
+from tests.commands import read_rows
 
 AWKWARD = ["=1+1.nii", "+a", "-b", "@c", "007", 'é 脑, "x".nii', "bell\a", "raw\udcff"]
 
@@ -26,6 +32,78 @@ def test_a_heatmap_reloads_with_its_values_on_the_inputs_grid(scans, tmp_path, n
     assert saved.shape == original.shape[:3]
     np.testing.assert_allclose(saved.affine, original.affine, atol=1e-4)
     np.testing.assert_array_equal(nib.as_closest_canonical(saved).dataobj, np.nan_to_num(values))
+
+
+def with_anatomy(result, anatomy):
+    return replace(result, visit=replace(result.visit, anatomy=anatomy))
+
+
+def test_the_segmentation_overlays_its_input_in_both_libraries(
+    sample_result, sample_scan, tmp_path
+):
+    head = nib.Nifti1Image(sample_scan.volume[::2, ::2, ::2], sample_scan.affine * [2, 2, 2, 1])
+    head.as_reoriented([[2, -1], [0, 1], [1, -1]]).to_filename(source := tmp_path / "head.nii")
+    save_segmentation(sample_result, read_scan(source), path := tmp_path / "labels.nii.gz")
+    saved, original = nib.load(path), nib.load(source)
+    assert (saved.shape, saved.get_data_dtype()) == (original.shape, np.uint8)
+    np.testing.assert_allclose(saved.affine, original.affine, atol=1e-4)
+    labels = sitk.ReadImage(path)
+    statistics = sitk.LabelIntensityStatisticsImageFilter()
+    statistics.Execute(labels, sitk.ReadImage(source))  # it refuses images that do not overlay
+    assert set(statistics.GetLabels()) == {structure.number for structure in BY_KEY.values()}
+    number = {key: structure.number for key, structure in BY_KEY.items()}
+    white, fluid = (
+        statistics.GetMean(number[f"{k}_left"]) for k in ("white_matter", "lateral_ventricle")
+    )
+    assert white > 2 * fluid
+    left, right = (statistics.GetCentroid(number[f"hippocampus_{s}"]) for s in ("left", "right"))
+    assert left[0] > right[0] + 30  # ITK's x runs to the left
+    assert statistics.GetPhysicalSize(number["hippocampus_left"]) / 1000 == pytest.approx(
+        to_json(sample_result)["measures"]["hippocampus_left"]["value"], rel=0.08
+    )
+
+
+def test_a_slab_has_no_measures_and_no_segmentation_and_says_why(
+    sample_result, sample_scan, tmp_path
+):
+    slab = with_anatomy(sample_result, Anatomy(note="A slab has none."))
+    assert (to_json(slab)["measures"], to_json(slab)["measures_note"]) == ({}, "A slab has none.")
+    with pytest.raises(ValueError, match="A slab has none"):
+        save_segmentation(slab, sample_scan, tmp_path / "labels.nii")
+
+
+def test_measures_say_what_is_abnormal_and_withheld_whatever_the_model_says(
+    sample_result, tmp_path
+):
+    anatomy = sample_result.visit.anatomy
+    volumes = anatomy.volumes | {"hippocampus_left": 1.0, "lateral_ventricle_right": 150.0}
+    volumes |= {"thalamus_left": 30.0}
+    volumes = dict.fromkeys([*BY_KEY, "brain"], 20.0) | volumes
+    anatomy = replace(anatomy, volumes=volumes, withheld={"hippocampus_right": "It is cut off."})
+    result = replace(with_anatomy(sample_result, anatomy), age=70, sex="F")
+    record = to_json(replace(result, status="refused", reason="No.", selection=()))
+    measures = record["measures"]
+    assert (record["probabilities"], record["sex"]) == (None, "F")
+    assert measures.keys() >= {*BY_KEY, "brain", "intracranial"}
+    small = {"value": 1.0, "unit": "mL", "percentile": 1, "abnormal": True, "reason": None}
+    assert measures["hippocampus_left"] == small
+    assert measures["hippocampus_right"] == dict.fromkeys(small) | {
+        "unit": "mL",
+        "reason": "It is cut off.",
+    }
+    assert (measures["thalamus_left"]["percentile"], measures["thalamus_left"]["abnormal"]) == (
+        99,
+        False,
+    )
+
+    export_table(tmp_path / "a.csv", result.manifest, [record])
+    [row] = read_rows(tmp_path / "a.csv")
+    assert (row["hippocampus_left_ml"], row["hippocampus_left_percentile"]) == ("1.0", "1")
+    assert row["hippocampus_right_ml"] == row["hippocampus_asymmetry_percent"] == ""
+    assert row["withheld"] == "No volume for right hippocampus. It is cut off."
+    small, wide = row["abnormal"].split("Wide for age")
+    assert "left hippocampus" in small and "right lateral ventricle" in wide
+    assert "patient_name" not in row
 
 
 def test_csv_cells_never_start_a_formula_and_numbers_stay_numbers(tmp_path):

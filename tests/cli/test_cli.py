@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from ad_viewer.cli.display import missing_library
 from ad_viewer.cli.main import main
 from ad_viewer.runtime import crashes
 from tests.commands import command, json_lines, read_rows, run
+from tests.imaging.formats.hospital import images, write
 
 
 @pytest.fixture
@@ -28,6 +30,7 @@ def status_of(*arguments):
 def test_one_scan_without_a_display_gives_json_a_table_a_heatmap_and_a_report(scan, tmp_path):
     bare = {k: v for k, v in os.environ.items() if "DISPLAY" not in k and k != "QT_QPA_PLATFORM"}
     arguments = ("--json", "--out", "out", "--heatmaps", "--report", "--age", "40")
+    arguments += ("--sex", "f", "--segmentation")
     done = run("--analyze", scan, *arguments, cwd=tmp_path, env=bare)
     assert done.returncode == 0, done.stderr
     [record] = json_lines(done.stdout)
@@ -35,7 +38,10 @@ def test_one_scan_without_a_display_gives_json_a_table_a_heatmap_and_a_report(sc
     assert list(record["probabilities"]) == ["CN", "MCI", "AD"]
     assert sum(record["probabilities"].values()) == pytest.approx(1)
     assert any("Age 40" in warning for warning in record["warnings"])
-    assert nib.load(record["heatmap"]).shape == nib.load(scan).shape
+    for kind in ("heatmap", "segmentation"):
+        assert nib.load(record[kind]).shape == nib.load(scan).shape
+    assert record["sex"] == ad_viewer.analyze(scan, sex="Female").sex == "F"
+    assert 1 <= record["measures"]["hippocampus_left"]["percentile"] <= 99
     [row] = read_rows(tmp_path / "out/results.csv")
     member = next(iter(record["members"]))
     assert float(row[f"{member}_p_AD"]) == pytest.approx(record["members"][member]["AD"], abs=1e-6)
@@ -61,6 +67,29 @@ def test_what_a_person_reads_states_the_limits(scan, capsys):
     text = capsys.readouterr().out
     for words in ("CN (CDR 0)", "Exploratory", "Research use only", "Other diseases"):
         assert words in text
+    assert re.search(r"Hippocampus: left \d\.\d\d mL, right", text)
+    assert "Percentiles need the age" in text
+
+
+def test_the_files_that_a_search_passed_over_are_counted(tmp_path, capsys):
+    (tmp_path / "a.mnc").touch()
+    assert status_of("--analyze", tmp_path) == 2
+    (tmp_path / "b.nii").touch()
+    assert status_of("--analyze", tmp_path) == 1
+    assert capsys.readouterr().err.count("1 file was passed over: 1 MINC.") == 2
+
+
+def test_rows_give_the_study_and_name_the_patient_only_when_asked(tmp_path, capsys):
+    call = ("--analyze", write(images(), tmp_path / "scan"), "--json", "--out", tmp_path / "out")
+    status_of(*call, "--identity")
+    [row], record = read_rows(tmp_path / "out/results.csv"), json.loads(capsys.readouterr().out)
+    assert (row["study_date"], row["series_description"]) == ("2020-03-14", "t1_mprage_sag")
+    assert row["patient_id"] == record["patient_id"] == "TESTID-4711"
+    status_of(*call)
+    printed = capsys.readouterr().out
+    assert json.loads(printed)["reused"]
+    assert "TEST" not in printed
+    assert not any(b"TEST" in f.read_bytes() for f in tmp_path.glob("out/**/*") if f.is_file())
 
 
 @pytest.mark.parametrize(
@@ -73,6 +102,7 @@ def test_what_a_person_reads_states_the_limits(scan, capsys):
         ("--analyze x.nii --slices coronal:200..210", "nearest level"),
         ("--analyze x.nii --jobs 0", "above 0"),
         ("--analyze x.nii --age nan", "above 0"),
+        ("--analyze x.nii --sex x", "F or M"),
         ("--analyze x.nii --model nowhere", "not a model bundle"),
         ("--analyze x.nii --labels nowhere.csv", "Cannot read nowhere.csv"),
         ("--analyze x.nii --recipe quick", "goes with --train"),

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from ad_viewer.imaging.formats.discovery import find_scans
+from ad_viewer.imaging.formats.discovery import search
+from ad_viewer.imaging.formats.unread import format_of, passed_over_sentence
 from trainer.cohort.classes import (
     MAX_CLASSES,
     check_class_count,
@@ -122,24 +123,32 @@ def find_cohort(
 
     With `folds` 0, as for scoring an existing model, classes may be of any number and size.
     """
-    sources = find_scans([data], exclude=exclude) if data.is_dir() else []
-    return cohort_of(sources, data, labels, options, folds)
+    found = search([data] if data.is_dir() else [], exclude)
+    return cohort_of(found.sources, data, labels, options, folds, found.passed_over)
 
 
 def cohort_of(
-    sources: Sequence[str], data: Path, labels: Path | None, options: CohortOptions, folds: int
+    sources: Sequence[str],
+    data: Path,
+    labels: Path | None,
+    options: CohortOptions,
+    folds: int,
+    passed_over: Counter[str] | None = None,
 ) -> Cohort:
-    """`find_cohort` for scans already found."""
+    """`find_cohort` for scans already found. `passed_over` counts the search's other files."""
+    table, unused = labels or default_table(data), Counter(passed_over)
+    if table and table.resolve().is_relative_to(data.resolve()):
+        unused -= Counter([format_of(table)])
+    account = passed_over_sentence(unused)
     if not sources:
         fault = "holds no scans" if data.is_dir() else "is not a folder"
         remedy = "Choose a folder of volumes, DICOM series or pictures."
-        return Cohort(problems=[Problem(f"{data} {fault}.", remedy, fatal=True)])
+        return Cohort(problems=[Problem(f"{data} {fault}. {account}".strip(), remedy, fatal=True)])
     found = len(sources)
     if (data / "participants.tsv").is_file() or (data / "dataset_description.json").is_file():
         names = short_names(sources, data)
         bids = [s for s, n in zip(sources, names, strict=True) if re.match(r"sub-.*_T1w\.", n)]
         sources = bids or sources
-    table = labels or default_table(data)
     if table:
         cohort = label_scans(sources, table, options, data)
     else:
@@ -157,6 +166,7 @@ def cohort_of(
                 f"one is normal, mark it with {set_option('classes', 'NORMAL,OTHER')} "
                 "--set ordered=true."
             )
+    cohort.notes += filter(None, [account])
     return cohort
 
 

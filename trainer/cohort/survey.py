@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ad_viewer.analysis.sections import Space, auto_window, to_grey
-from ad_viewer.imaging.formats.discovery import find_scans
+from ad_viewer.imaging.formats.discovery import Findings, search
 from ad_viewer.imaging.formats.sources import PICTURE_SUFFIXES
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Array, UnreadableScanError
@@ -36,7 +36,7 @@ class Surveyor:
     """Remembers what it has read, so that a change of column or class shows at once."""
 
     def __init__(self) -> None:
-        self._sources: dict[Path, list[str]] = {}
+        self._found: dict[Path, Findings] = {}
         self._sketches: dict[str, Array | str] = {}  # or why the picture cannot be read
         self._thumbnails: dict[str, Image.Image | None] = {}
 
@@ -48,9 +48,10 @@ class Surveyor:
         folds: int,
         outdated: threading.Event,
     ) -> Survey:
-        if data not in self._sources:
-            self._sources[data] = _search(data, outdated) if data.is_dir() else []
-        cohort = cohort_of(self._sources[data], data, labels, options, folds)
+        if data not in self._found:
+            self._found[data] = _search([data] if data.is_dir() else [], outdated)
+        found = self._found[data]
+        cohort = cohort_of(found.sources, data, labels, options, folds, found.passed_over)
         kinds = {entry.source.lower().endswith(PICTURE_SUFFIXES) for entry in cohort.entries}
         pictures = kinds == {True}
         if pictures and cohort.usable and not all(entry.subject for entry in cohort.entries):
@@ -100,13 +101,13 @@ class Surveyor:
         return self._thumbnails[source]
 
 
-def _search(data: Path, outdated: threading.Event) -> list[str]:
+def _search(folders: list[Path], outdated: threading.Event) -> Findings:
     """On a thread that can be abandoned: a whole disk, chosen by mistake, must hold up nothing."""
-    found: list[list[str]] = []
-    search = threading.Thread(target=lambda: found.append(find_scans([data])), daemon=True)
-    search.start()
-    while search.is_alive() and not outdated.is_set():
-        search.join(0.05)
+    found: list[Findings] = []
+    thread = threading.Thread(target=lambda: found.append(search(folders)), daemon=True)
+    thread.start()
+    while thread.is_alive() and not outdated.is_set():
+        thread.join(0.05)
     if not found:
         raise InterruptedError("the search did not finish")
     return found[0]

@@ -1,7 +1,8 @@
-"""A label table beside a batch: each scan's label and age, and the evaluation when it ends."""
+"""A label table beside a batch: each scan's label, age and sex, and the evaluation when it ends."""
 
 import json
 import os
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -27,11 +28,13 @@ def cohort_for_model(
     root: Path,
     table: Path | None,
     options: CohortOptions,
+    passed_over: Counter[str] | None = None,
 ) -> Cohort:
     """The scans whose labels are the model's classes, spelled as the model spells them."""
     asked = set(map(value_key, options.classes))
     classes = tuple(c for c in manifest.classes if value_key(c) in asked) or manifest.classes
-    cohort = cohort_of(sources, root, table, options.model_copy(update={"classes": classes}), 0)
+    options = options.model_copy(update={"classes": classes})
+    cohort = cohort_of(sources, root, table, options, 0, passed_over)
     cohort.classes = manifest.classes
     return cohort
 

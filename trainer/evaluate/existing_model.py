@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ad_viewer.analysis.batch.engine import Batch, BatchRun
 from ad_viewer.analysis.batch.journal import OutputError
-from ad_viewer.imaging.formats.discovery import find_scans
+from ad_viewer.imaging.formats.discovery import search
 from ad_viewer.models.manifest import verify_bundle
 from trainer.data.dataset import report_problems
 from trainer.data.intake import cohort_identity
@@ -22,8 +22,8 @@ def evaluate_bundle(
 ) -> None:
     """Of the recipe, only `data` and `baselines` count."""
     manifest = verify_bundle(bundle)
-    found = find_scans([data], exclude=[folder.path]) if data.is_dir() else []
-    cohort = cohort_for_model(manifest, found, data, labels, recipe.data)
+    found = search([data] if data.is_dir() else [], exclude=[folder.path])
+    cohort = cohort_for_model(manifest, found.sources, data, labels, recipe.data, found.passed_over)
     folder.start({"evaluated model": manifest.identity, "scans or labels": cohort_identity(cohort)})
     report_problems(cohort, folder.log)
     sources = [entry.source for entry in cohort.entries]

@@ -3,10 +3,11 @@
 import hashlib
 import os
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from ad_viewer.imaging.formats.sources import split_source, stamps
+from ad_viewer.runtime.files import SEGMENTER
 
 _PEEK = 4096  # bytes
 # Label tables and our own results often lie in a DICOM folder, and are no part of its scan.
@@ -21,6 +22,12 @@ class Content:
 
 def short_hash(*facts: object) -> str:
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:20]
+
+
+@cache
+def segmenter_identity(folder: Path = SEGMENTER) -> str:
+    """Changes with the segmenter's weights and with its norms."""
+    return _digest(tuple(sorted(file for file in folder.iterdir() if file.is_file())), "")
 
 
 def read_content(source: str, known: Content | None = None) -> Content | None:

@@ -30,6 +30,8 @@ class Batch:
     options: ScanOptions = field(default_factory=ScanOptions)
     own_options: Mapping[str, ScanOptions] = field(default_factory=dict)  # by source; these win
     labels: Mapping[str, str] = field(default_factory=dict)  # by source
+    # By source, if asked for. They go into rows and never into the journal.
+    identities: Mapping[str, Record] = field(default_factory=dict, repr=False)
     jobs: int = 1
     scheduler: str | None = None
     timeout: float | None = TIMEOUT_SECONDS  # a scan; with None, one job runs in this process
@@ -110,7 +112,7 @@ class BatchRun:
                 if self._control.cancelled.is_set():
                     break
                 if outcome := journal.recall(task, batch.labels.get(task.name)):
-                    listing.in_this_run.add(task.source)
+                    listing.in_this_run[task.source] = batch.identities.get(task.name, {})
                     reused.append(self._done(task, outcome, True))
                 else:
                     waiting.append(task)
@@ -121,7 +123,7 @@ class BatchRun:
             yield from reused
             for task, outcome in stack.enter_context(closing(self._analyse(waiting))):
                 outcome = journal.remember(task, outcome)
-                listing.in_this_run.add(task.source)
+                listing.in_this_run[task.source] = batch.identities.get(task.name, {})
                 listing.refresh()
                 yield self._done(task, outcome, False)
 
@@ -140,7 +142,7 @@ class BatchRun:
 
     def _done(self, task: Task, outcome: Outcome, reused: bool) -> Record:
         self.outcomes[task.name] = outcome
-        return outcome.record | {"reused": reused}
+        return outcome.record | self.batch.identities.get(task.name, {}) | {"reused": reused}
 
     def _analyse(self, waiting: deque[Task]) -> Generator[tuple[Task, Outcome], None, None]:
         batch, control = self.batch, self._control

@@ -11,9 +11,10 @@ from ad_viewer.analysis.batch.engine import TIMEOUT_SECONDS, Batch, BatchRun, Co
 from ad_viewer.analysis.batch.listing import RESULTS
 from ad_viewer.analysis.batch.options import ScanOptions
 from ad_viewer.analysis.batch.outputs import ON_REQUEST, OUTPUTS
+from ad_viewer.analysis.batch.table import identity_cells
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.selection import parse_slices
-from ad_viewer.imaging.formats.discovery import find_scans
+from ad_viewer.imaging.formats.discovery import search
 from ad_viewer.models.manifest import read_manifest, verify_bundle
 
 DEFAULT_OUT = Path("ad-viewer-results")
@@ -46,6 +47,7 @@ class Order:
     scheduler: str | None = None
     timeout: float | None = None
     here_if_alone: bool = False  # whether a single scan may run in this process
+    identity: bool = False  # whether rows name their patients
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,11 @@ def plan(order: Order) -> Started:
     manifest.check_fusion(options.fusion)
     if options.slices is not None:
         parse_slices(options.slices).trained_levels(manifest.slicing)
-    sources = find_scans(order.paths)
+    found = search(order.paths)
+    sources, remarks = found.sources, [found.account] if found.account else []
     if not sources:
-        raise ValueError(f"No scans were found in {', '.join(map(str, order.paths))}.")
+        where = ", ".join(map(str, order.paths))
+        raise ValueError(" ".join([f"No scans were found in {where}.", *remarks]))
     batch = Batch(
         sources,
         order.model,
@@ -77,6 +81,7 @@ def plan(order: Order) -> Started:
         out=order.out or (DEFAULT_OUT if order.outputs else None),
         outputs=order.outputs.union(OUTPUTS.keys() - ON_REQUEST.keys()),
         options=options,
+        identities={s: identity_cells(found.patient(s)) for s in sources if order.identity},
         jobs=order.jobs,
         scheduler=order.scheduler,
         timeout=order.timeout or TIMEOUT_SECONDS,
@@ -87,7 +92,8 @@ def plan(order: Order) -> Started:
         batch = replace(batch, timeout=None)
     else:
         verify_bundle(batch.model)
-    return Started(*order.labels.attach(batch, order.paths)) if order.labels else Started(batch, [])
+    batch, about_labels = order.labels.attach(batch, order.paths) if order.labels else (batch, [])
+    return Started(batch, remarks + about_labels)
 
 
 def carry_out(

@@ -23,7 +23,7 @@ from ad_viewer.runtime.files import write_text
 JOURNAL = ".journal.jsonl"
 EARLIER = "earlier"
 EVALUATION = "evaluation"
-FORMAT = 2  # raise it when a record comes to hold something else: older ones are then redone
+FORMAT = 3  # raise it when a record comes to hold something else: older ones are then redone
 
 
 class OutputError(Exception):

@@ -29,7 +29,7 @@ class Listing:
 
     def __init__(self, out: Path, journal: Journal, manifest: Manifest) -> None:
         self.path = out / RESULTS  # or the name that had to be taken instead
-        self.in_this_run: set[str] = set()  # sources
+        self.in_this_run: dict[str, Record] = {}  # by source: its cells that are not journalled
         self._out, self._journal, self._manifest = out, journal, manifest
         self._due = 0.0
         self._written: dict[str, list[str]] = {}
@@ -55,7 +55,7 @@ class Listing:
     def _row(self, line: Line, note: str = "") -> Record:
         record = self._journal.located(line)
         if not note and line.source in self.in_this_run:
-            return record
+            return record | self.in_this_run[line.source]
         notes = [note or "Not checked in the latest run."]
         if (line.format, line.release) != (FORMAT, __version__):
             notes.append(f"Made by an earlier AD Viewer ({line.release}).")

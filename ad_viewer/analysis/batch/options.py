@@ -17,6 +17,16 @@ def positive(kind: type, most: float = math.inf) -> Callable[[str], float]:
     return number
 
 
+class OptionError(ValueError, ArgumentTypeError):
+    """A ValueError whose message argparse shows as it is."""
+
+
+def sex_code(text: str) -> str:
+    if (word := text.strip().upper()) not in ("F", "M", "FEMALE", "MALE"):
+        raise OptionError(f"the sex must be F or M, not {text!r}")
+    return word[0]
+
+
 def _option(metavar: str, help: str, **for_argparse: Any) -> Any:
     return field(default=None, metadata={"metavar": metavar, "help": help, **for_argparse})
 
@@ -31,6 +41,7 @@ class ScanOptions:
     slices: str | None = _option("SPEC", "coronal:-30..-10 or entropy:N; a comma joins several")
     fusion: str | None = _option("NAME", "mean, vote, weighted or stacked (default: the model's)")
     age: float | None = _option("YEARS", "the age at the scan", type=positive(float, 125))
+    sex: str | None = _option("F|M", "the sex, for the percentiles", type=sex_code)
 
     @property
     def given(self) -> dict[str, Any]:

@@ -32,6 +32,18 @@ def _heatmap(result: Result, scan: Scan, path: Path) -> None:
     save_heatmap(result.heatmap(), scan, path)
 
 
+def _has_outlines(result: Result) -> bool:
+    from ad_viewer.analysis.exports import outlines_of
+
+    return outlines_of(result) is not None
+
+
+def _segmentation(result: Result, scan: Scan, path: Path) -> None:
+    from ad_viewer.analysis.exports import save_segmentation
+
+    save_segmentation(result, scan, path)
+
+
 def _report(result: Result, scan: Scan, path: Path) -> None:
     from ad_viewer.analysis.report import write_report
 
@@ -54,6 +66,14 @@ OUTPUTS = {
         _heatmap,
         flag="heatmaps",
         title="Save heatmaps (NIfTI)",
+    ),
+    "segmentation": Output(
+        "segmentations",
+        "_segmentation.nii.gz",
+        _has_outlines,
+        _segmentation,
+        flag="segmentation",
+        title="Save outlines (NIfTI)",
     ),
     "report": Output(
         "reports", "_report.pdf", lambda _: True, _report, flag="report", title="Save reports (PDF)"

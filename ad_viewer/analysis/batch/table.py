@@ -4,17 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ad_viewer.analysis.batch.outputs import ON_REQUEST
+from ad_viewer.analysis.batch.volume_words import abnormal, withheld
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report.wording import RESEARCH_ONLY, accuracy, limits
+from ad_viewer.anatomy.volumes import INTRACRANIAL
+from ad_viewer.imaging.identity import Patient
 from ad_viewer.models.manifest import Manifest
 from ad_viewer.runtime.spreadsheet import Row, write_csv, write_xlsx
 
 DECIMALS = 6
+IDENTITY = ("patient_name", "patient_id", "birth_date")
+_UNIT_ENDINGS = {"mL": "_ml", "%": "_percent"}
 
 
 def table_columns(manifest: Manifest, records: Sequence[Record]) -> list[str]:
     """The model's own columns, and those of any other model whose rows are there."""
-    measures = sorted({key for record in records for key in record.get("measures", ())})
+    measures = dict.fromkeys(column for record in records for column in _measures(record))
     chances = [f"p_{name}" for name in manifest.classes]
     chances += [f"{m.name}_p_{name}" for m in manifest.members for name in manifest.classes]
     others = {record["model"]: record for record in records if record["probabilities"]}
@@ -22,8 +27,10 @@ def table_columns(manifest: Manifest, records: Sequence[Record]) -> list[str]:
     return [
         *("scan", "status", "reason", "label"),
         *dict.fromkeys(chances),
-        *("true_label", "inconclusive", "exploratory", "quality", "age", "age_used"),
-        *(key + ending for key in measures for ending in ("", "_percentile")),
+        *("true_label", "inconclusive", "exploratory", "quality", "age", "age_used", "sex"),
+        *("study_date", "series_number", "series_description"),
+        *(IDENTITY if any(IDENTITY[0] in record for record in records) else ()),
+        *("abnormal", *measures, "withheld", "measures_note"),
         *("warnings", "fusion", "model", *ON_REQUEST, "earlier"),
     ]
 
@@ -35,12 +42,26 @@ def _chances(record: Record) -> dict[str, float]:
     return found
 
 
-def table_row(record: Record) -> Row:
-    numbers = _chances(record)
+def _measures(record: Record) -> dict[str, float | None]:
+    """A ratio has no norm, and so no column for a percentile."""
+    found = {}
     for key, measure in record.get("measures", {}).items():
-        numbers |= {key: measure["value"], f"{key}_percentile": measure["percentile"]}
+        found[key + _UNIT_ENDINGS.get(measure["unit"], "")] = measure["value"]
+        if measure["unit"] != "%" and key != INTRACRANIAL:
+            found[f"{key}_percentile"] = measure["percentile"]
+    return found
+
+
+def table_row(record: Record) -> Row:
+    numbers = _chances(record) | _measures(record)
     rounded = {key: round(value, DECIMALS) for key, value in numbers.items() if value is not None}
-    return record | rounded | {"warnings": " ".join(record["warnings"])}
+    words = {"abnormal": abnormal(record), "withheld": withheld(record)}
+    return record | rounded | words | {"warnings": " ".join(record["warnings"])}
+
+
+def identity_cells(patient: Patient) -> Record:
+    born = patient.birth_date.isoformat() if patient.birth_date else None
+    return dict(zip(IDENTITY, (patient.name or None, patient.id or None, born), strict=True))
 
 
 def result_notes(manifest: Manifest) -> list[str]:

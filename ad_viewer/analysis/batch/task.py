@@ -11,7 +11,7 @@ import numpy as np
 
 from ad_viewer import __version__
 from ad_viewer.analysis.analyzer import warm_analyzer
-from ad_viewer.analysis.batch.content import Content, read_content, short_hash
+from ad_viewer.analysis.batch.content import Content, read_content, segmenter_identity, short_hash
 from ad_viewer.analysis.batch.options import ScanOptions
 from ad_viewer.analysis.batch.outputs import OUTPUTS
 from ad_viewer.analysis.exports import Record, to_json
@@ -39,7 +39,8 @@ class Task:
     @property
     def settings(self) -> str:
         """Changes with anything but the scan that could change the result."""
-        return short_hash(self.identity, sorted(self.options.given.items()), __version__)
+        options = sorted(self.options.given.items())
+        return short_hash(self.identity, segmenter_identity(), options, __version__)
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class BatchDialog(QDialog):
         # A window in its own right: a dialog would stay on top of the scans that it opens.
         super().__init__(parent, Qt.WindowType.Window)
         self.setWindowTitle("Analyse a folder")
-        self.resize(1160, 690)
+        self.resize(1280, 690)
         self._batch: Batch | None = None
         self._folder = Path()
         self._counts: Counter[str] = Counter()
@@ -96,6 +96,7 @@ class BatchDialog(QDialog):
 
     def add(self, records: list[Record]) -> None:
         self.rows.add(records)
+        self.table.hide_empty_columns()
         for record in records:
             self._counts[record["status"]] += 1
             if not record["reused"]:
@@ -254,7 +255,7 @@ class BatchDialog(QDialog):
 
 
 def _preset(record: Record, batch: Batch) -> Preset:
-    choices = {key: record[key] for key in ("age", "fusion") if record.get(key) is not None}
+    choices = {key: record[key] for key in ("age", "sex", "fusion") if record.get(key) is not None}
     seen = record.get("slices", ())
     levels = (x for x in batch.manifest.slicing.levels if f"{x.plane}:{x.mm:.1f}" in seen)
     return Preset(choices, tuple(sorted(levels)))

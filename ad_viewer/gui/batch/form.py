@@ -40,13 +40,17 @@ class Form(QFrame):
             grid.addWidget(field, row, column + 1)
         self.model.line.setText("" if model == BUNDLED_MODEL else str(model))
         self.outputs = {kind: QCheckBox(output.title) for kind, output in ON_REQUEST.items()}
+        self.identity = QCheckBox("Name the patients")  # never remembered: each run must ask
+        self.identity.setToolTip("Adds the name, ID and birth date to the table and its exports.")
         self.jobs = QSpinBox(minimum=1, maximum=usable_cores())
         self.jobs.setToolTip("They share the processor's cores. Each needs about 1 GB of memory.")
         options = QHBoxLayout()
         options.setSpacing(12)
-        for widget in (*self.outputs.values(), plain_label("Scans at a time"), self.jobs):
-            options.addWidget(widget)
+        for box in (*self.outputs.values(), self.identity):
+            options.addWidget(box)
         options.addStretch()
+        options.addWidget(plain_label("Scans at a time", wrap=False))
+        options.addWidget(self.jobs)
         grid.addLayout(options, 2, 1, 1, 3)
 
         settings = open_settings()
@@ -74,6 +78,7 @@ class Form(QFrame):
             frozenset(kind for kind, box in self.outputs.items() if box.isChecked()),
             labels=LabelTable(self.labels.path) if self.labels.path else None,
             jobs=self.jobs.value(),
+            identity=self.identity.isChecked(),
         )
 
     def _remembered(self) -> dict[str, QLineEdit]:

@@ -14,6 +14,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersisten
 from PySide6.QtGui import QColor
 
 from ad_viewer.analysis.batch.engine import Batch
+from ad_viewer.analysis.batch.volume_words import abnormal, withheld
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report.wording import percent
 from ad_viewer.gui.widgets import theme
@@ -27,30 +28,98 @@ SUBSETS: dict[str, Callable[[Record], bool]] = {
     "All scans": lambda record: True,
     "Scored": lambda record: record["status"] == "scored",
     "Scored, with a warning": lambda record: record["status"] == "scored" and record["warnings"],
+    "With an abnormal volume": lambda record: bool(abnormal(record)),
     "Refused": lambda record: record["status"] == "refused",
     "Failed": lambda record: record["status"] == "failed",
 }
 
 
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cell: Callable[[Record], Any]  # what it is sorted by; None where there is nothing
+    widest: str = ""  # the text that must fit
+    shown: Callable[[Any], str] = str
+    colour: Callable[[Record], str | None] = lambda record: None
+    optional: bool = False  # hidden while no row fills it
+
+
+def _columns(batch: Batch, root: str) -> list[Column]:
+    titles = batch.manifest.class_titles
+
+    def verdict(record: Record) -> str | None:
+        return "Inconclusive" if record.get("inconclusive") else titles.get(record["label"])
+
+    def chance(name: str) -> Column:
+        return Column(name, lambda r: (r["probabilities"] or {}).get(name), ">99%", percent)
+
+    def key(heading: str, name: str, widest: str) -> Column:
+        return Column(heading, lambda record: record.get(name), widest, optional=True)
+
+    longest = max(["Inconclusive", *titles.values()], key=len)
+    return [
+        Column("Scan", lambda record: record["scan"].removeprefix(root), "m" * 14),
+        key("Patient", "patient_name", "m" * 9),
+        key("ID", "patient_id", "0" * 10),
+        key("Study", "study_date", "0000-00-00"),
+        Column("Series", _series, "m" * 9, optional=True),
+        Column(
+            "Status", lambda r: r["status"], "refused", colour=lambda r: STATUS_COLOURS[r["status"]]
+        ),
+        Column("Most like", verdict, longest),
+        *[Column("Label", lambda record: record.get("true_label"))] * bool(batch.labels),
+        *map(chance, titles),
+        *(column for side in ("left", "right", "both") for column in _hippocampus(side)),
+        Column("Quality", lambda record: record["quality"]),
+        Column("Reason, findings and warnings", _remarks),
+    ]
+
+
+def _hippocampus(side: str) -> list[Column]:
+    def part(name: str) -> Callable[[Record], Any]:
+        return lambda record: record["measures"].get(f"hippocampus_{side}", {}).get(name)
+
+    def colour(record: Record) -> str | None:
+        return theme.WARNING if part("abnormal")(record) else None
+
+    title = "Mean" if side == "both" else side.title()
+    return [
+        Column(f"{title} hippo-\ncampus, mL", part("value"), "", "{:.2f}".format, colour, True),
+        Column(f"{title}\npercentile", part("percentile"), "", str, colour, True),
+    ]
+
+
+def _series(record: Record) -> str | None:
+    parts = record["series_number"], record["series_description"]
+    return " ".join(str(part) for part in parts if part is not None) or None
+
+
+def _remarks(record: Record) -> str | None:
+    parts = record["reason"], *record["warnings"], abnormal(record), withheld(record)
+    return " ".join(filter(None, (*parts, record["measures_note"]))) or None
+
+
 @dataclass(frozen=True, eq=False)
 class _Row:
     record: Record
-    cells: tuple[Any, ...]  # text, or a probability; None where there is nothing
+    cells: tuple[Any, ...]
     text: str  # what the filter searches
 
 
 class ResultsModel(QAbstractTableModel):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.headings: list[str] = []
+        self.columns: list[Column] = []
+        self.filled: set[int] = set()  # the columns in which some row has a cell
         self._rows: list[_Row] = []
         self._shown: list[_Row] = []
-        self._titles: dict[str, str] = {}
-        self._labelled = False
-        self._root = ""
         self._words: list[str] = []
         self._subset = SUBSETS["All scans"]
         self._order = (0, False)
+
+    @property
+    def headings(self) -> list[str]:
+        return [column.heading for column in self.columns]
 
     @property
     def records(self) -> list[Record]:
@@ -62,16 +131,14 @@ class ResultsModel(QAbstractTableModel):
     def begin(self, batch: Batch, folder: Path) -> None:
         self.beginResetModel()
         self._rows, self._shown = [], []
-        self._titles, self._labelled = batch.manifest.class_titles, bool(batch.labels)
-        self._root = f"{folder}{os.sep}"
-        self.headings = ["Scan", "Status", "Most like", *["Label"] * self._labelled]
-        self.headings += [*self._titles.values(), "Quality", "Reason or warnings"]
+        self.columns, self.filled = _columns(batch, f"{folder}{os.sep}"), set()
         self._order = (min(self._order[0], len(self.headings) - 1), self._order[1])
         self.endResetModel()
 
     def add(self, records: Sequence[Record]) -> None:
         rows = [self._row(record) for record in records]
         self._rows += rows
+        self.filled |= {n for row in rows for n, cell in enumerate(row.cells) if cell is not None}
         if rows := list(filter(self._passes, rows)):
             self.beginInsertRows(ROOT, len(self._shown), len(self._shown) + len(rows) - 1)
             self._shown += rows
@@ -92,7 +159,7 @@ class ResultsModel(QAbstractTableModel):
         return 0 if parent.isValid() else len(self._shown)
 
     def columnCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.isValid() else len(self.headings)
+        return 0 if parent.isValid() else len(self.columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         across = orientation == Qt.Orientation.Horizontal
@@ -100,29 +167,17 @@ class ResultsModel(QAbstractTableModel):
 
     def data(self, index: Index, role: int = 0) -> Any:
         row = self._shown[index.row()]
-        cell = row.cells[index.column()]
+        cell, column = row.cells[index.column()], self.columns[index.column()]
         if role == Role.DisplayRole:
-            return percent(cell) if isinstance(cell, float) else cell
+            return None if cell is None else column.shown(cell)
         if role == Role.ToolTipRole:
             return plain_tooltip(" \N{EM DASH} ".join(filter(None, (row.cells[0], row.cells[-1]))))
-        if role == Role.ForegroundRole and index.column() == 1:
-            return QColor(STATUS_COLOURS[cell])
+        if role == Role.ForegroundRole and (colour := column.colour(row.record)):
+            return QColor(colour)
         return None
 
     def _row(self, record: Record) -> _Row:
-        chances = record["probabilities"] or {}
-        verdict = (
-            "Inconclusive" if record.get("inconclusive") else self._titles.get(record["label"])
-        )
-        cells = (
-            record["scan"].removeprefix(self._root),
-            record["status"],
-            verdict,
-            *[record.get("true_label")] * self._labelled,
-            *(chances.get(name) for name in self._titles),
-            record["quality"],
-            record["reason"] or " ".join(record["warnings"]) or None,
-        )
+        cells = tuple(column.cell(record) for column in self.columns)
         return _Row(record, cells, " ".join(c for c in cells if isinstance(c, str)).casefold())
 
     def _passes(self, row: _Row) -> bool:

@@ -43,9 +43,15 @@ class ResultsTable(QTableView):
     def fit_columns(self) -> None:
         """From the headings alone: measuring cells would cost more with every row."""
         width = self.fontMetrics().horizontalAdvance
-        widest = {0: "m" * 22, 2: max(["Inconclusive", *self._rows.headings[3:-1]], key=width)}
-        for column, heading in enumerate(self._rows.headings[:-1]):
-            self.setColumnWidth(column, width(widest.get(column, heading)) + 28)
+        for index, column in enumerate(self._rows.columns[:-1]):
+            self.showColumn(index)  # a hidden one would keep its old width
+            texts = [column.widest, *column.heading.splitlines()]
+            self.setColumnWidth(index, max(map(width, texts)) + 20)
+        self.hide_empty_columns()
+
+    def hide_empty_columns(self) -> None:
+        for index, column in enumerate(self._rows.columns):
+            self.setColumnHidden(index, column.optional and index not in self._rows.filled)
 
 
 class _PathDelegate(QStyledItemDelegate):

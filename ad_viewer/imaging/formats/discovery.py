@@ -25,6 +25,7 @@ from ad_viewer.imaging.formats.storage import (
     on_disk,
 )
 from ad_viewer.imaging.formats.unread import format_of, passed_over_sentence
+from ad_viewer.imaging.identity import Patient
 from ad_viewer.imaging.scan import UnreadableScanError
 
 if TYPE_CHECKING:
@@ -44,6 +45,14 @@ class Findings:
     def account(self) -> str:
         """A sentence on the files that are in no scan; empty if there are none."""
         return passed_over_sentence(self.passed_over)
+
+    def patient(self, source: str) -> Patient:
+        """Nobody, for a scan that is not DICOM or cannot be read."""
+        try:
+            found = self.scans[source] or resolve(source)
+        except (OSError, UnreadableScanError):
+            return Patient()
+        return Patient() if isinstance(found, Path) else found.headers[0].patient
 
 
 def find_scans(paths: Iterable[str | Path], exclude: Iterable[Path] = ()) -> list[str]:

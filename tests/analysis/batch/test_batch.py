@@ -99,6 +99,7 @@ def test_a_rerun_redoes_only_what_changed(study, tmp_path):
         {"options": replace(TWO, fusion="vote")},
         {"options": replace(TWO, slices="entropy:1")},
         {"options": replace(TWO, age=70.0)},
+        {"options": replace(TWO, age=70.0, sex="M")},
         {"model": other, "manifest": read_manifest(other)},
     ):
         batch = replace(batch, **change)

@@ -21,7 +21,7 @@ from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import UnreadableScanError
 from ad_viewer.models.manifest import read_manifest
-from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
+from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN, SEGMENTER
 from tests.commands import read_rows
 
 OPTIONS = ScanOptions(slices="entropy:1")
@@ -213,7 +213,8 @@ def as_format_1(out):
     (out / ".tables.json").unlink()
     rows = read_rows(out / "results.csv")
     with (out / "results.csv").open("w", newline="") as file:
-        table = csv.DictWriter(file, list(rows[0])[:-1], extrasaction="ignore")
+        columns = [name for name in rows[0] if name not in ("segmentation", "dicom", "earlier")]
+        table = csv.DictWriter(file, columns, extrasaction="ignore")
         table.writeheader()
         table.writerows(rows)
 
@@ -248,3 +249,12 @@ def test_a_newer_releases_folder_is_left_alone(tmp_path, out):
     with pytest.raises(OutputError, match="newer"):
         analyse(out, tmp_path / "x.nii")
     assert (out / JOURNAL).read_text() == text
+
+
+def test_a_result_does_not_outlive_the_segmenters_norms(study, out, tmp_path, monkeypatch):
+    analyse(out, study / "a.nii")
+    other = shutil.copytree(SEGMENTER, tmp_path / "segmenter")
+    with (other / "norms.json").open("a") as norms:
+        norms.write(" ")
+    monkeypatch.setattr(task, "segmenter_identity", lambda: content.segmenter_identity(other))
+    assert not analyse(out, study / "a.nii")[0]["reused"]

@@ -10,8 +10,6 @@ from ad_viewer.gui.batch.results_model import ResultsModel
 from ad_viewer.models.manifest import read_manifest
 from ad_viewer.runtime.files import BUNDLED_MODEL
 
-FIRST_CLASS = 3  # its column
-
 
 def test_ten_thousand_rows_stay_sorted_and_filtered_as_they_arrive(qapp):
     manifest, chance = read_manifest(BUNDLED_MODEL), random.Random(0).random
@@ -22,7 +20,7 @@ def test_ten_thousand_rows_stay_sorted_and_filtered_as_they_arrive(qapp):
         record.update(status="scored", reason=None, probabilities={"CN": chance()})
     rows = ResultsModel(None)
     rows.begin(Batch([], BUNDLED_MODEL, manifest), Path("/data"))
-    rows.sort(FIRST_CLASS, Qt.SortOrder.DescendingOrder)
+    rows.sort(rows.headings.index("CN"), Qt.SortOrder.DescendingOrder)
     rows.set_filter("SITE-1 .nii", "All scans")
     rows.add(records[:100])
     held, name = QPersistentModelIndex(rows.index(2, 0)), rows.record(2)["scan"]

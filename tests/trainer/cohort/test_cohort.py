@@ -222,3 +222,8 @@ def test_the_older_oasis_cohort(oasis):
     cohort = find_cohort(oasis, None, CohortOptions(filter={"cohort": "older"}), folds=5)
     assert cohort.values == {"CN": 78, "MCI": 56, "AD": 24}
     assert not cohort.problems
+
+
+def test_files_of_other_formats_are_counted_but_not_the_label_table(make):
+    cohort = make("a.nii b.nii c.mnc", "scan,label\na,CN\nb,AD\n")
+    assert cohort.notes == ["1 file was passed over: 1 MINC."]
