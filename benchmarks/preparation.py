@@ -11,22 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ad_viewer.imaging.mni.atlas import REGIONS, region_indices
 from ad_viewer.imaging.mni.probes import probes
 from ad_viewer.imaging.mni.template import sample_template
 from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import transform
-
-FREESURFER = {
-    "Hippocampus": (17, 53),
-    "Amygdala": (18, 54),
-    "Thalamus": (10, 49),
-    "Basal ganglia": (11, 12, 13, 50, 51, 52),
-    "Lateral ventricle": (4, 43),
-    "Brainstem": (16,),
-    "Cerebellum": (7, 8, 46, 47),
-}
 
 
 def print_ranges(name: str, paths: list[Path]) -> None:
@@ -59,12 +48,7 @@ def print_reference(scans: Path) -> None:
     brain = prepare(read_scan(scans / "reference/OAS1_0001_MR1_brain.mgz")).to_mni
     points = probes(3000).points
     apart = np.linalg.norm(transform(head @ np.linalg.inv(brain), points) - points, axis=1)
-    print(f"\nA head and its stripped copy lie {apart.mean():.1f} mm apart.\n")
-    labels = read_scan(scans / "reference/OAS1_0001_MR1_aseg.mgz")
-    for name, codes in FREESURFER.items():
-        points = transform(head @ labels.affine, np.argwhere(np.isin(labels.volume, codes)))
-        names = [REGIONS.get(index) for index in region_indices(points)]
-        print(f"- {name}: {names.count(name) / len(names):.0%} of FreeSurfer's voxels")
+    print(f"\nA head and its stripped copy lie {apart.mean():.1f} mm apart.")
 
 
 def main(scans: Path, oasis: Path) -> None:

@@ -1,7 +1,7 @@
 """From a scan and a bundle to a Result."""
 
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from ad_viewer.analysis.result import Result, TileScore
 from ad_viewer.analysis.selection import parse_slices
 from ad_viewer.analysis.visit import Visit
 from ad_viewer.analysis.workup import Workup, work_up
+from ad_viewer.anatomy.volumes import Anatomy
 from ad_viewer.imaging.fingerprints import matching_pairs
 from ad_viewer.imaging.gate.verdict import Refusal
 from ad_viewer.imaging.readers import read_scan
@@ -36,6 +37,7 @@ class Analyzer:
         # Importing torch takes longer than reading and aligning a scan, so they overlap.
         loader = ThreadPoolExecutor(1, "model-loader")
         self._loading: Future[Ensemble] = loader.submit(self._load)
+        self._segmenter = loader.submit(_load_segmenter)
         loader.shutdown(wait=False)
 
     @property
@@ -47,10 +49,21 @@ class Analyzer:
             return False
         return any(len(rows) for rows, _ in matching_pairs(visit.fingerprint, self._trained_on))
 
+    def measure(self, workup: Workup) -> Visit:
+        """Add the anatomy to the Visit. If that fails, it says so and the scores stand."""
+        wait([self._segmenter])  # had it failed, `measure` meets the same fault
+        try:
+            workup.measure()
+        except Exception as error:
+            note = f"The volumes could not be measured ({type(error).__name__}: {error})."
+            warnings = (*workup.visit.warnings, note)
+            workup.visit = replace(workup.visit, anatomy=Anatomy(note=note), warnings=warnings)
+        return workup.visit
+
     def open(self, source: str, scan: Scan) -> "Case":
         """Work the scan up, anatomy included, for this model."""
         workup = work_up(source, scan)
-        workup.measure()
+        self.measure(workup)
         return Case(self, workup)
 
     def analyze(
@@ -82,6 +95,12 @@ class Analyzer:
         from ad_viewer.models.ensemble import Ensemble
 
         return Ensemble(self.bundle, self.manifest)
+
+
+def _load_segmenter() -> None:
+    from ad_viewer.anatomy.segmenter import warm_segmenter
+
+    warm_segmenter()
 
 
 @lru_cache(maxsize=1)
@@ -123,6 +142,9 @@ class Case:
             self.slices = slices
         except Refusal as refusal:
             self._known = self.refused(refusal)
+
+    def measure(self) -> Visit:
+        return self._analyzer.measure(self.workup)
 
     def refused(self, refusal: Refusal) -> Result:
         return replace(self._bare, visit=self.workup.visit, status="refused", reason=refusal.reason)

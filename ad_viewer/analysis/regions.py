@@ -1,4 +1,4 @@
-"""Where a heatmap's heat lies: in which atlas regions, and on which slices."""
+"""Where a heatmap's heat lies: in which of the scan's structures, and on which slices."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,16 +10,16 @@ from ad_viewer.analysis.heatmap import Heatmap
 from ad_viewer.analysis.report.wording import percent
 from ad_viewer.analysis.result import Result
 from ad_viewer.analysis.sections import Space
-from ad_viewer.imaging.mni.atlas import REGIONS, region_indices
+from ad_viewer.anatomy.label_map import LabelMap
+from ad_viewer.anatomy.structures import BY_NUMBER, FIRST_PAIRED
 from ad_viewer.imaging.resampling import transform
 from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.slicing.views import Level
 
 REGIONS_NOTE = "1× is the mean heat of the area seen; Area is a region's share of it."  # noqa: RUF001
-_LEAST_SHARE = 0.002  # of the area seen: the mean of a sliver is noise
+_LEAST_SHARE = 0.0005  # of the area seen: the mean of a sliver is noise
 _MOST_POINTS = 100_000  # more would not change a mean
 _PATCH_SIGMA = 5  # voxels
-_MIDLINE = {"Third ventricle", "Fourth ventricle", "Brainstem"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,34 +34,39 @@ def sides(result: Result) -> tuple[str, ...]:
     return ("Left", "Right") if result.visit.sides_known else ("Both sides",)
 
 
-def region_at(mni_point: Array, sides_known: bool) -> str:
-    name = REGIONS.get(int(region_indices(mni_point[None])[0]))
-    if name is None:
-        return "No atlas region"
-    if not sides_known or name in _MIDLINE:
-        return name
-    return f"{'Left' if mni_point[0] < 0 else 'Right'} {name.lower()}"
+def region_at(labels: LabelMap, point: Array, sides_known: bool) -> str:
+    """What lies at a point of the scan's world."""
+    structure = BY_NUMBER.get(int(labels.at(point[None])[0]))
+    if structure is None:
+        return "Outside the brain"
+    if not (sides_known and structure.side):
+        return structure.tissue.title
+    return f"{structure.side.capitalize()} {structure.tissue.title.lower()}"
 
 
 def region_heats(result: Result, heatmap: Heatmap) -> list[RegionHeat]:
-    """The regions that the model saw, hottest first. A picture has none."""
-    if result.to_mni is None:
+    """The structures that the model saw, hottest first. A scan without outlines has none."""
+    anatomy = result.visit.anatomy
+    if result.to_mni is None or anatomy is None or anatomy.labels is None:
         return []
     seen = np.flatnonzero(np.isfinite(heatmap.values))
     seen = seen[:: 1 + len(seen) // _MOST_POINTS]
     heat = heatmap.values.ravel()[seen]
     voxels = np.stack(np.unravel_index(seen, heatmap.values.shape), axis=1)
-    points = transform(result.to_mni @ heatmap.affine, voxels)
-    names = sides(result)
-    groups = region_indices(points) * len(names) + ((points[:, 0] >= 0) & result.visit.sides_known)
+    points = transform(heatmap.affine, voxels)
+    numbers, names = anatomy.labels.at(points).astype(int), sides(result)
+    paired = numbers >= FIRST_PAIRED
+    right = np.where(paired, numbers % 2, transform(result.to_mni, points)[:, 0] >= 0)
+    groups = (numbers - paired * right) * len(names) + right * result.visit.sides_known
     overall = float(heat.mean()) or 1.0
     found: dict[int, RegionHeat] = {}
     shares = np.bincount(groups // len(names)) / len(seen)
     for group in np.flatnonzero(np.bincount(groups) >= _LEAST_SHARE * len(seen)):
         index, side = divmod(int(group), len(names))
-        if index in REGIONS:
+        if index in BY_NUMBER:
+            title = BY_NUMBER[index].tissue.title
             inside = np.flatnonzero(groups == group)
-            region = found.setdefault(index, RegionHeat(REGIONS[index], shares[index], {}, {}))
+            region = found.setdefault(index, RegionHeat(title, shares[index], {}, {}))
             region.heat[names[side]] = float(heat[inside].mean()) / overall
             hottest = voxels[inside[heat[inside].argmax()]]
             region.spots[names[side]] = transform(heatmap.affine, hottest)

@@ -1,7 +1,7 @@
 """What the window asks of its worker, and the answers. They are worked out in the worker's
 process, which never touches Qt."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from ad_viewer.runtime.child import TaskFailure
 if TYPE_CHECKING:
     from ad_viewer.analysis.analyzer import Case
     from ad_viewer.analysis.result import Result
+    from ad_viewer.analysis.visit import Visit
     from ad_viewer.analysis.workup import Workup
     from ad_viewer.imaging.slicing.views import Level
 
@@ -50,6 +51,11 @@ class Inspect(_ForSlot):
 
 
 @dataclass(frozen=True)
+class Measure(_ForSlot):
+    """Outline and measure the brain. The answer is the Visit, and no other holds its anatomy."""
+
+
+@dataclass(frozen=True)
 class Spare(_ForSlot):
     """Compute a few of the levels that nobody has asked for, so that choosing them is instant."""
 
@@ -60,20 +66,22 @@ class FeatureMaps:
     layers: list[tuple[str, Array]]
 
 
-Request = Open | Compute | Inspect | Spare
+Request = Open | Compute | Inspect | Measure | Spare
 
 _workups: dict[int, tuple[int, "Workup"]] = {}  # by slot, each with its reading
 _cases: dict[int, "Case"] = {}  # by slot
 
 
-def answer(request: Request) -> "Result | FeatureMaps | TaskFailure | Spare | None":
+def answer(request: Request) -> "Result | Visit | FeatureMaps | TaskFailure | Spare | None":
     """`Spare` as the answer means that more such levels are left."""
     if isinstance(request, Open):
         return _open(request)
     if (case := _cases.get(request.slot)) is None:
         return None
     if isinstance(request, Compute):
-        return case.result(request.levels)
+        return _light(case.result(request.levels))
+    if isinstance(request, Measure):
+        return case.measure()
     if isinstance(request, Inspect):
         return FeatureMaps(request, case.feature_maps(request.member, request.level))
     result = case.result()
@@ -81,7 +89,12 @@ def answer(request: Request) -> "Result | FeatureMaps | TaskFailure | Spare | No
         result = case.result(step)
         if result.status != "scored":
             return None  # a level that nobody asked for must not cost the result on show
-    return request if result.missing(result.covered) else result
+    return request if result.missing(result.covered) else _light(result)
+
+
+def _light(result: "Result") -> "Result":
+    """Without the label map, which is megabytes."""
+    return replace(result, visit=replace(result.visit, anatomy=None))
 
 
 def _open(request: Open) -> "Result | TaskFailure | None":
@@ -97,9 +110,8 @@ def _open(request: Open) -> "Result | TaskFailure | None":
             return None
         workup = workup or work_up(request.source, read_scan(request.source))
         _workups[request.slot] = request.reading, workup
-        workup.measure()
         _cases[request.slot] = case = Case(analyzer, workup)
-        return case.result()
+        return _light(case.result())
     except (BundleError, UnreadableScanError) as error:
         return TaskFailure(str(error))
 

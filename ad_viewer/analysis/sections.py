@@ -25,6 +25,9 @@ HEAT_COLOURS = np.stack(
     [np.interp(np.arange(256), np.linspace(0, 255, 5), channel) for channel in _HEAT_STOPS.T], 1
 ).astype(np.uint8)
 
+Part = tuple[float, float, float, float]  # of a section, as shares: across, up, width, height
+WHOLE: Part = (0, 0, 1, 1)
+
 _OVERLAY_SAMPLES = 256  # along a side, at most: overlays are smooth, whatever the scan's detail
 
 
@@ -113,7 +116,7 @@ class Space:
         from scipy import ndimage  # slow to import, and the first image does not need it
 
         across, up, _ = plane_axes(plane)
-        grid = self._plane_grid(plane, index, self.grid.shape[across], self.grid.shape[up])
+        grid = self.plane_grid(plane, index, self.grid.shape[across], self.grid.shape[up])
         to_scan = np.linalg.inv(self.scan.affine) @ grid.affine
         return ndimage.affine_transform(
             volume,
@@ -129,14 +132,18 @@ class Space:
         across, up, _ = plane_axes(plane)
         samples = np.where(self.spacing < 1, self.spacing, self.spacing.round()) * self.grid.shape
         samples = samples.round().clip(2, _OVERLAY_SAMPLES).astype(int).tolist()
-        return self._plane_grid(plane, index, samples[across], samples[up])
+        return self.plane_grid(plane, index, samples[across], samples[up])
 
-    def _plane_grid(self, plane: Plane, index: int, columns: int, rows: int) -> Grid:
+    def plane_grid(
+        self, plane: Plane, index: int, columns: int, rows: int, part: Part = WHOLE
+    ) -> Grid:
+        """So many pixels over a part of a section."""
         across, up, through = plane_axes(plane)
         to_voxel = np.zeros((4, 4))
         for place, (axis, samples) in enumerate(((across, columns), (up, rows))):
-            step = self.grid.shape[axis] / samples
-            to_voxel[axis, place], to_voxel[axis, 3] = step, (step - 1) / 2
+            start, length = (self.grid.shape[axis] * share for share in part[place::2])
+            step = length / samples
+            to_voxel[axis, place], to_voxel[axis, 3] = step, start + (step - 1) / 2
         to_voxel[through, 2:] = 1, index
         to_voxel[3, 3] = 1
         return Grid((columns, rows, 1), self.grid.affine @ to_voxel)

@@ -129,7 +129,8 @@ def test_healthy_adults_under_60_are_called_normal(analyzer, scans):
 def with_heat(result, cam_of):
     """The result with made-up maps: `cam_of(tile, shape)` for every member."""
     evidence = [
-        replace(x, cams=tuple(cam_of(x.tile, c.shape) for c in x.cams)) for x in result.evidence
+        replace(x, cams={m: cam_of(x.tile, c.shape) for m, c in x.cams.items()})
+        for x in result.evidence
     ]
     return replace(result, evidence=tuple(evidence))
 

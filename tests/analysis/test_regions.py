@@ -6,13 +6,32 @@ import pytest
 
 from ad_viewer.analysis.heatmap import Heatmap
 from ad_viewer.analysis.regions import region_at, region_heats, region_row
+from ad_viewer.anatomy.label_map import LabelMap
+from ad_viewer.anatomy.structures import BY_KEY
+from ad_viewer.anatomy.volumes import Anatomy
 
 LEFT_HIPPOCAMPUS = np.array([-28, -22, -15])
+CORNER = nib.affines.from_matvec(np.eye(3), (-70, -40, -50))
+
+
+@pytest.fixture(scope="module")
+def labels():
+    """White matter with a ball of hippocampus on each side, and an occipital lobe out of sight."""
+    points = nib.affines.apply_affine(CORNER, np.stack(np.indices((141, 40, 70)), axis=-1))
+    right = points[..., 0] >= 0
+    points[..., 0] = -abs(points[..., 0])
+    found = np.full(right.shape, BY_KEY["white_matter_left"].number, np.uint8)
+    found[np.linalg.norm(points - LEFT_HIPPOCAMPUS, axis=-1) < 7] = BY_KEY[
+        "hippocampus_left"
+    ].number
+    found[:, :5] = BY_KEY["occipital_cortex_left"].number
+    return LabelMap(found + right, np.ones_like(found), CORNER)
 
 
 @pytest.fixture
-def result(sample_result):
-    return replace(sample_result, visit=replace(sample_result.visit, to_mni=np.eye(4)))
+def result(sample_result, labels):
+    visit = replace(sample_result.visit, to_mni=np.eye(4), anatomy=Anatomy(labels))
+    return replace(sample_result, visit=visit)
 
 
 def slab(heat):
@@ -36,12 +55,12 @@ def test_heat_is_relative_to_the_area_seen_and_unseen_is_not_cold(result):
     regions = region_heats(result, left_only)
     assert [region.heat["Left"] for region in regions] == pytest.approx([1] * len(regions), 1e-4)
     assert {region_row(region, result)[2] for region in regions} == {"not seen"}
-    assert "Occipital lobe" not in [region.name for region in regions]
+    assert "Occipital cortex" not in [region.name for region in regions]
 
 
-def test_no_side_is_named_where_sides_are_unknown(result):
+def test_no_side_is_named_where_sides_are_unknown(result, labels):
     result = replace(result, visit=replace(result.visit, sides_known=False))
     regions = region_heats(result, slab(lambda p: p[..., 0] < 0))
     assert {side for region in regions for side in region.heat} == {"Both sides"}
-    assert region_at(LEFT_HIPPOCAMPUS, sides_known=True) == "Left hippocampus"
-    assert region_at(LEFT_HIPPOCAMPUS, sides_known=False) == "Hippocampus"
+    assert region_at(labels, LEFT_HIPPOCAMPUS, sides_known=True) == "Left hippocampus"
+    assert region_at(labels, LEFT_HIPPOCAMPUS, sides_known=False) == "Hippocampus"

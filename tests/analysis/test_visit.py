@@ -2,7 +2,9 @@
 
 import pickle
 import shutil
+from copy import copy
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from PIL import Image
 
 from ad_viewer.analysis import requests, workup
 from ad_viewer.analysis.analyzer import Case, warm_analyzer
-from ad_viewer.analysis.requests import Compute, Open, answer
+from ad_viewer.analysis.requests import Compute, Measure, Open, answer
 from ad_viewer.analysis.workup import work_up
 from ad_viewer.imaging.gate.verdict import Refusal
 from ad_viewer.imaging.identity import Patient, Study
@@ -63,16 +65,38 @@ def test_anatomy_can_follow_the_probabilities(worked_up):
     assert after.probabilities == before.probabilities
 
 
+def test_only_the_answer_to_measure_carries_the_label_map(worked_up, monkeypatch):
+    monkeypatch.setattr(requests, "_workups", {0: (1, worked_up)})
+    monkeypatch.setattr(requests, "_cases", {})
+    first = answer(Open(BUNDLED_MODEL, worked_up.visit.source, 1))
+    assert answer(Measure()).anatomy.labels is not None
+    again = answer(Compute(first.selection))
+    assert first.visit.anatomy is again.visit.anatomy is None
+
+
+def test_a_failure_to_measure_is_said_and_costs_no_probability(worked_up, monkeypatch):
+    broken = copy(worked_up)
+    broken.visit = replace(broken.visit, anatomy=None)
+    monkeypatch.setattr(broken, "measure", Mock(side_effect=MemoryError("no room")))
+    case = Case(warm_analyzer(BUNDLED_MODEL, read_manifest(BUNDLED_MODEL).identity), broken)
+    case.measure()
+    result = case.result()
+    assert result.probabilities
+    assert not result.standings
+    assert "The volumes could not be measured (MemoryError: no room)." in result.warnings
+
+
 def test_a_refusal_belongs_to_the_visit(head):
     refused = work_up("cut", replace(head, unscorable="A slice is missing."))
-    assert (refused.visit.refusal, refused.measure().anatomy) == ("A slice is missing.", {})
+    assert refused.visit.refusal == "A slice is missing."
+    assert refused.measure().anatomy.labels is None
     with pytest.raises(Refusal, match="A slice is missing"):
         refused.slices(VOLUMES)
 
 
 def test_a_model_judges_only_its_own_kind_of_input(worked_up, picture):
     flat = work_up("slice.png", picture)
-    assert (flat.visit.refusal, flat.visit.to_mni, flat.measure().anatomy) == (None, None, {})
+    assert (flat.visit.refusal, flat.visit.to_mni, flat.measure().anatomy.labels) == (None,) * 3
     assert flat.visit.fingerprint.shape == worked_up.visit.fingerprint.shape
     assert flat.slices(PICTURES).grid.shape == (60, 40, 1)
     with pytest.raises(Refusal, match="This is a picture"):
@@ -91,7 +115,7 @@ def test_the_worker_aligns_each_reading_once_and_holds_several(worked_up, tmp_pa
 
     first = answer(Open(other, "earlier", 1))
     switched = answer(Open(BUNDLED_MODEL, "earlier", 1))
-    assert switched.visit is first.visit
+    assert switched.visit.to_mni is first.visit.to_mni
     assert first.manifest.name == "Other" != switched.manifest.name
     answer(Open(BUNDLED_MODEL, "later", 2, slot=1))
     level = first.selection[:1]

@@ -2,35 +2,26 @@
 
 import warnings
 from datetime import date
-from itertools import cycle
 from pathlib import Path
 
 from ad_viewer import __version__
 from ad_viewer.analysis.heatmap import Heatmap
-from ad_viewer.analysis.regions import (
-    REGIONS_NOTE,
-    key_levels,
-    region_headings,
-    region_heats,
-    region_row,
-)
+from ad_viewer.analysis.regions import key_levels, region_heats
 from ad_viewer.analysis.report import wording
 from ad_viewer.analysis.report.figures import (
     draw_colour_bar,
-    draw_percentiles,
     draw_probabilities,
     draw_slice,
 )
-from ad_viewer.analysis.report.page import CAUTION, GREY, INK, INNER, MARGIN, Page
+from ad_viewer.analysis.report.page import CAUTION, GREY, HALF, INK, INNER, MARGIN, RIGHT, Page
+from ad_viewer.analysis.report.volume_section import write_volumes
 from ad_viewer.analysis.result import Result
 from ad_viewer.analysis.sections import Space
 from ad_viewer.imaging.scan import PLANES, Plane, Scan
 
-_HALF = INNER / 2 - 4
-_RIGHT = MARGIN + INNER - _HALF
 _KEY_SLICES = 4
 _SLICE_GAP = 1.5
-_MOST_REGIONS = 8
+_MOST_REGIONS = 3
 
 
 def draw_document(result: Result, scan: Scan, path: Path, show_patient: bool) -> None:
@@ -43,6 +34,8 @@ def draw_document(result: Result, scan: Scan, path: Path, show_patient: bool) ->
             _write_scored(page, result, scan)
         else:
             _write_refused(page, result, scan)
+        if result.status == "scored" or result.standings:
+            write_volumes(page, result, scan)
         _write_model(page, result)
         page.shrink_to_fit()
         about = {"Title": "AD Viewer report", "Creator": f"AD Viewer {__version__}"}
@@ -56,6 +49,7 @@ def _write_header(page: Page, result: Result, scan: Scan, show_patient: bool) ->
     name = wording.scan_name(result.scan, None if show_patient else patient)
     facts = [f"Scan: {name}", scan.size_text]
     facts.append("Age not given" if result.age is None else f"Age {int(result.age)}")
+    facts += [{"F": "Female", "M": "Male"}[result.sex]] if result.sex else []
     page.write("  |  ".join([*facts, f"Report made {date.today():%Y-%m-%d}"]), colour=GREY)
     if show_patient and (patient.name or patient.id):
         page.write(f"Patient: {patient.name or 'no name'}  |  ID: {patient.id or 'none'}")
@@ -89,13 +83,7 @@ def _write_scored(page: Page, result: Result, scan: Scan) -> None:
         page.write(wording.SEEN_NOTE, 7, GREY, right=True)
     else:
         page.write(f"No evidence for {result.label} in the outlined area.", colour=CAUTION)
-
-    top = page.y
     _write_regions(page, result, heatmap)
-    bottom, page.y = page.y, top
-    _write_quality(page, result, _RIGHT - 10, _HALF + 10)
-    page.y = max(page.y, bottom)
-    _write_anatomy(page, result)
 
 
 def _write_refused(page: Page, result: Result, scan: Scan) -> None:
@@ -103,11 +91,11 @@ def _write_refused(page: Page, result: Result, scan: Scan) -> None:
     space = Space.acquired(scan)
     planes = [plane for plane in PLANES if space.count(plane) == 1][-1:] or PLANES
     _draw_slices(page, space, [(plane, space.count(plane) // 2) for plane in planes], None)
-    _write_quality(page, result, MARGIN, INNER)
+    _write_quality(page, result)
 
 
 def _write_probabilities(page: Page, result: Result) -> None:
-    page.heading(f"Probabilities ({result.fusion} fusion)", width=_HALF)
+    page.heading(f"Probabilities ({result.fusion} fusion)", width=HALF)
     row = 5.0
     draw_probabilities(
         page.axes(MARGIN + 36, 40, row * len(result.probabilities)), result.probabilities
@@ -117,7 +105,9 @@ def _write_probabilities(page: Page, result: Result) -> None:
         page.y += 0.6
         page.write(title, width=35)
         page.y = top + row
-    page.write(wording.slices_used(result), 7, GREY, width=_HALF)
+    page.write(wording.slices_used(result), 7, GREY, width=HALF)
+    if quality := result.quality:  # a check that did not earn an A is among the warnings
+        page.write(f"Quality {quality.grade}: {wording.GRADES[quality.grade]}.", 7, GREY)
 
 
 def _write_table(
@@ -137,74 +127,42 @@ def _write_table(
 
 
 def _write_members(page: Page, result: Result) -> None:
-    page.heading("Members", _RIGHT, _HALF)
+    page.heading("Members", RIGHT, HALF)
     rows = [[name, *map(wording.percent, row.values())] for name, row in result.members.items()]
     classes = result.manifest.classes
-    _write_table(page, [["", *classes], *rows], _RIGHT, _HALF, 55 / len(classes))
-    page.write(wording.agreement(result), 7, GREY, x=_RIGHT, width=_HALF)
+    _write_table(page, [["", *classes], *rows], RIGHT, HALF, 55 / len(classes))
+    page.write(wording.agreement(result), 7, GREY, x=RIGHT, width=HALF)
 
 
 def _draw_slices(
     page: Page, space: Space, slices: list[tuple[Plane, int]], heatmap: Heatmap | None
 ) -> None:
-    across = max(len(slices), 3)
+    across = _KEY_SLICES
     side = (INNER - _SLICE_GAP * (across - 1)) / across
     for place, (plane, index) in enumerate(slices):
         axes = page.axes(MARGIN + place * (side + _SLICE_GAP), side, side)
         draw_slice(axes, space, plane, index, heatmap)
-    page.y += side + 5
+    page.y += side + 4.5
 
 
 def _write_regions(page: Page, result: Result, heatmap: Heatmap) -> None:
-    regions, width = region_heats(result, heatmap), _HALF - 10
-    if regions:
-        page.heading("Hottest regions (approximate)", width=width)
-        rows = [region_row(region, result) for region in regions[:_MOST_REGIONS]]
-        _write_table(
-            page,
-            [region_headings(result), *rows],
-            MARGIN,
-            width,
-            12.5 if result.visit.sides_known else 17,
-        )
-        page.write(REGIONS_NOTE, 7, GREY, width=width)
+    hottest = [
+        f"{region.name.lower()} "
+        f"({', '.join(f'{side.lower()} {heat:.1f}' for side, heat in region.heat.items())})"
+        for region in region_heats(result, heatmap)[:_MOST_REGIONS]
+    ]
+    if hottest and heatmap.has_evidence:
+        page.write(f"Hottest (mean heat is 1): {'; '.join(hottest)}.", 7)
 
 
-def _write_quality(page: Page, result: Result, x: float, width: float) -> None:
+def _write_quality(page: Page, result: Result) -> None:
     if quality := result.quality:
-        page.heading(f"Quality {quality.grade}: {wording.GRADES[quality.grade]}", x, width)
+        page.heading(f"Quality {quality.grade}: {wording.GRADES[quality.grade]}")
         for check in quality.checks:
             colour = INK if check.grade == "A" else CAUTION
-            page.write(check.grade, 7.5, colour, bold=True, x=x, advance=False)
-            page.write(f"{check.name}. {check.note}", 7.5, colour, x=x + 4, width=width - 4)
+            page.write(check.grade, 7.5, colour, bold=True, advance=False)
+            page.write(f"{check.name}. {check.note}", 7.5, colour, x=MARGIN + 4, width=INNER - 4)
             page.y += 0.2
-
-
-def _write_anatomy(page: Page, result: Result) -> None:
-    measures = wording.by_measure(result)
-    if not measures:
-        return
-    page.heading("Anatomical measures for age")
-    top = bottom = page.y
-    for x, (title, standings) in zip(cycle((MARGIN, _RIGHT)), measures.items()):
-        page.y = top = bottom if x == MARGIN else top
-        page.write(f"{title} ({standings[0].unit})", x=x, width=_HALF)
-        if standings[0].curves:
-            page.y += 4
-            room = _HALF / len(standings)
-            charts = [page.axes(x + 6 + room * n, room - 8, 21) for n in range(len(standings))]
-            for chart, standing in zip(charts, standings, strict=True):
-                chart.sharey(charts[0])
-                draw_percentiles(chart, standing, result.age)
-            page.y += 27
-        for standing in standings:
-            page.write(wording.standing_text(standing), 7.5, x=x, width=_HALF)
-        bottom = max(bottom, page.y)
-    page.y = bottom
-    first = result.standings[0]
-    page.write(
-        f"{wording.reference_text(first)} {wording.BANDS_NOTE * bool(first.curves)}", 7, GREY
-    )
 
 
 def _write_model(page: Page, result: Result) -> None:

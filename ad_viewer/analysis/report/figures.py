@@ -6,8 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ad_viewer.analysis.heatmap import Heatmap
-from ad_viewer.analysis.palette import SEEN_OUTLINE, THIS_SCAN, class_colour
+from ad_viewer.analysis.outlining import outline_codes
+from ad_viewer.analysis.palette import ABNORMAL, SEEN_OUTLINE, class_colour
 from ad_viewer.analysis.report.page import GREY, INK, RULE
+from ad_viewer.analysis.report.volume_wording import name
 from ad_viewer.analysis.report.wording import percent
 from ad_viewer.analysis.sections import (
     HEAT_COLOURS,
@@ -19,10 +21,12 @@ from ad_viewer.analysis.sections import (
     outlines,
     to_grey,
 )
+from ad_viewer.anatomy.label_map import LabelMap
 from ad_viewer.anatomy.standings import Standing
-from ad_viewer.imaging.scan import Plane
+from ad_viewer.imaging.scan import Array, Plane
 
 _LETTER_PLACES = ((0.04, 0.5), (0.96, 0.5), (0.5, 0.95), (0.5, 0.04))
+_OUTLINE_PIXELS_PER_MM = 2.5
 
 
 def draw_slice(axes: Axes, space: Space, plane: Plane, index: int, heatmap: Heatmap | None) -> None:
@@ -38,7 +42,7 @@ def draw_slice(axes: Axes, space: Space, plane: Plane, index: int, heatmap: Heat
         colours = heat_colours(heat, HEAT_THRESHOLD, HEAT_OPACITY).swapaxes(0, 1)
         axes.imshow(colours, origin="lower", extent=extent, interpolation="bilinear")
         for line in outlines(np.isfinite(heat)):
-            axes.plot(*(line * size).T, color=SEEN_OUTLINE, linewidth=0.4)
+            axes.plot(*(line * size).T, color=SEEN_OUTLINE, linewidth=0.4, linestyle=":")
     across, up = np.array(size) / 2
     half = max(across, up) * 1.1
     sign = -1 if space.scan.is_mirrored(plane) else 1
@@ -50,6 +54,22 @@ def draw_slice(axes: Axes, space: Space, plane: Plane, index: int, heatmap: Heat
         )
     if title := space.scan.plane_title(plane):
         axes.set_xlabel(f"{title}, {space.position(plane, index)}", size=7, color=GREY)
+
+
+def draw_labels(
+    axes: Axes, space: Space, plane: Plane, index: int, labels: LabelMap, colours: Array
+) -> None:
+    """Over a slice that is already drawn. `colours` come from `code_colours`."""
+    width, height = space.size(plane)
+    columns, rows = (round(side * _OUTLINE_PIXELS_PER_MM) for side in (width, height))
+    codes = outline_codes(labels, space.plane_grid(plane, index, columns, rows))
+    axes.imshow(colours[codes.T], origin="lower", extent=(0, width, 0, height))
+
+
+def zoom(axes: Axes, centre: tuple[float, float], size: tuple[float, float]) -> None:
+    """Show only this part of a drawn slice, in its millimetres."""
+    for limit, middle, length in zip((axes.set_xbound, axes.set_ybound), centre, size, strict=True):
+        limit(middle - length / 2, middle + length / 2)
 
 
 def draw_colour_bar(axes: Axes) -> None:
@@ -68,19 +88,20 @@ def draw_probabilities(axes: Axes, probabilities: Mapping[str, float]) -> None:
 
 
 def draw_percentiles(axes: Axes, standing: Standing, age: float | None) -> None:
-    """One side of one measure against the normal group's curves."""
-    if curves := standing.curves:
-        for low, high, shade in ((5, 95, "#e6eaef"), (25, 75, "#ccd4de")):
-            band = curves.values[low], curves.values[high]
-            axes.fill_between(curves.ages, *band, color=shade, linewidth=0)
-        axes.plot(curves.ages, curves.values[50], color=GREY, linewidth=0.7)
-    if age is None:
-        axes.axhline(standing.value, color=THIS_SCAN, linewidth=1, linestyle="--")
+    """One volume against the curves of healthy adults; without a percentile, a line."""
+    assert standing.reference and standing.value is not None
+    ages, values = standing.reference.curves()
+    for low, high, shade in ((5, 95, "#e6eaef"), (25, 75, "#ccd4de")):
+        axes.fill_between(ages, values[low], values[high], color=shade, linewidth=0)
+    axes.plot(ages, values[50], color=GREY, linewidth=0.7)
+    if age is None or standing.percentile is None:
+        axes.axhline(standing.value, color=INK, linewidth=0.8, linestyle="--")
     else:
-        axes.plot(age, standing.value, "o", color=THIS_SCAN, markersize=5, markeredgecolor=INK)
-    axes.set_title(standing.side.capitalize(), size=7, color=GREY, pad=2)
+        colour = ABNORMAL if standing.abnormal else INK
+        axes.plot(age, standing.value, "o", color=colour, markersize=4, markeredgecolor=INK)
+    axes.margins(0.02, 0.12)
+    axes.set_title(name(standing), size=6.5, color=INK, pad=2)
     axes.tick_params(labelsize=6, length=2, pad=1, color=RULE, labelcolor=GREY)
     axes.locator_params(nbins=4)
-    axes.set_xlabel("Age", size=6, color=GREY, labelpad=0)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(RULE)

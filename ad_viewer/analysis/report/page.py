@@ -10,6 +10,9 @@ from matplotlib.textpath import text_to_path
 WIDTH, HEIGHT, MARGIN = 210.0, 297.0, 15.0
 INNER = WIDTH - 2 * MARGIN
 INK, GREY, RULE, CAUTION = "#1a1f26", "#5b6572", "#d3d8df", "#9a5b00"
+ATROPHY = "#8a1fa8"  # the palette's ABNORMAL, dark enough to read
+HALF = INNER / 2 - 4
+RIGHT = MARGIN + INNER - HALF
 _POINT = 25.4 / 72
 _LEADING = 1.35
 

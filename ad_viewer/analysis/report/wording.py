@@ -11,16 +11,11 @@ from ad_viewer.imaging.identity import Patient
 
 if TYPE_CHECKING:  # the window reads this module at launch, before it needs SciPy or pydantic
     from ad_viewer.analysis.result import Result
-    from ad_viewer.anatomy.standings import Standing
     from ad_viewer.models.manifest import Manifest
 
 RESEARCH_ONLY = "Research use only. Not for diagnosis."
 GRADES = {"A": "good", "B": "check it yourself", "C": "refused"}
-SEEN_NOTE = "The model saw only the outlined area; the rest was not examined."
-BANDS_NOTE = (
-    "Bands: percentiles 5, 25, 50, 75 and 95 of the normal group. Higher is more atrophy. "
-    "Voxels or contrast unlike that group's shift the percentile."
-)
+SEEN_NOTE = "The model saw only the dotted area; the rest was not examined."
 
 
 def percent(probability: float) -> str:
@@ -104,30 +99,3 @@ def slices_used(result: Result) -> str:
     ]
     default = result.selection == result.default_selection
     return f"{'Default' if default else 'Chosen'} slices: {', '.join(parts)}."
-
-
-def by_measure(result: Result) -> dict[str, list[Standing]]:
-    """Title -> its standings, one a side."""
-    grouped = defaultdict(list)
-    for standing in result.standings:
-        grouped[standing.title].append(standing)
-    return dict(grouped)
-
-
-def standing_text(standing: Standing) -> str:
-    side = "Mean of both sides" if standing.side == "both" else standing.side.capitalize()
-    gap = "" if standing.unit.startswith("%") else " "
-    text = f"{side} {standing.value:.{1 if standing.value < 100 else 0}f}{gap}{standing.unit}"
-    return text if standing.percentile is None else f"{text}, percentile {standing.percentile:.0f}"
-
-
-def anatomy_summary(result: Result) -> str:
-    """Always with units: a bare number after "medial temporal atrophy" reads as an MTA score."""
-    lines = []
-    for title, standings in by_measure(result).items():
-        lines += [title, *(f"    {standing_text(standing)}" for standing in standings)]
-    return "\n".join(lines)
-
-
-def reference_text(standing: Standing) -> str:
-    return standing.note or f"Among {standing.visits} normal visits near this age."

@@ -20,7 +20,7 @@ class Images(QWidget):
         for page in (self.planes, self.lightbox, self.features):
             self.stack.addWidget(page)
         self.notice, self.frames = NoticeBar(session), FrameBar(session)
-        self.heat, self.legend = HeatBar(session), Legend(session.overlay)
+        self.heat, self.legend = HeatBar(session), Legend(session)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -51,8 +51,9 @@ class Images(QWidget):
         self.stack.setCurrentWidget(page)
         if moved:
             self.focus()
-        for strip in (self.heat, self.legend):
-            strip.setVisible(scored and page is not self.features)
+        self.heat.setVisible(scored and page is not self.features)
+        coloured = scored or self._session.analysis.labels is not None
+        self.legend.setVisible(coloured and page is not self.features)
 
     def focus(self) -> None:
         """Hand the keys to the images."""

@@ -54,6 +54,7 @@ class SliceView(QWidget):
         self.setMinimumSize(120, 100)
         session.on_redraw(self.update)
         self._view.zoom_reset.connect(self._reset_zoom)
+        self._view.jumped.connect(self._reveal_crosshair)
         self._view.space_changed.connect(self._drop_ruler)
         self._view.options_changed.connect(self._show_tool)
 
@@ -105,6 +106,11 @@ class SliceView(QWidget):
     def _reset_zoom(self) -> None:
         self.zoom, self.pan = 1.0, QPointF()
         self.update()
+
+    def _reveal_crosshair(self) -> None:
+        if (space := self._view.space) and self.zoom > 1:
+            at = self.to_pixel(space, space.nearest_voxel(self._view.cursor))
+            self.pan += QRectF(self.rect()).center() - at
 
     def _drop_ruler(self) -> None:
         self._ruler = None

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QHBoxLayout, QSlider, QWidget
 
+from ad_viewer.analysis.outlining import percentile_legend
 from ad_viewer.analysis.palette import SEEN_OUTLINE
 from ad_viewer.analysis.report.wording import SEEN_NOTE
 from ad_viewer.analysis.sections import HEAT_COLOURS
-from ad_viewer.gui.state.overlay_state import OverlayState
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import button, fill_combo, plain_label
@@ -78,14 +78,25 @@ class NoticeBar(QFrame):
 
 
 class Legend(QWidget):
-    """The colour bar, and what the outline means."""
+    """What the colours on the images mean."""
 
-    def __init__(self, overlay: OverlayState) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._overlay = overlay
+        self._analysis, self._overlay = session.analysis, session.overlay
         self.setFixedHeight(self.fontMetrics().height() + 8)
-        overlay.style_changed.connect(self.update)
-        overlay.heatmap_changed.connect(self.update)
+        session.on_redraw(self.update)
+
+    @property
+    def anatomy_note(self) -> str:
+        """What leads the legend while fills take the place of the heat."""
+        from ad_viewer.anatomy.standings import missing_percentiles
+
+        if self._overlay.anatomy != "percentiles" or not self._analysis.result:
+            return (
+                "Each structure has its own colour. The status bar names the one at the crosshair."
+            )
+        missing = missing_percentiles(self._analysis.result.age)
+        return missing or "Among healthy adults of this age:"
 
     @property
     def empty_note(self) -> str:
@@ -107,6 +118,16 @@ class Legend(QWidget):
                 box.setLeft(box.left() + width + 6)
                 return QRectF(box.left() - width - 6, box.center().y() - 5, width, 10)
 
+            if self._overlay.filled:
+                write(self.anatomy_note)
+                if self._overlay.anatomy == "percentiles":
+                    for colour, meaning in percentile_legend().items():
+                        painter.fillRect(swatch(16), QColor(colour))
+                        write(f"{meaning}  ")
+                    write("Uncoloured: no percentile")
+                return
+            if not (self._overlay.heatmap and self._overlay.visible):
+                return
             if self.empty_note:
                 write(self.empty_note, theme.WARNING)
             else:
@@ -118,7 +139,7 @@ class Legend(QWidget):
                 painter.fillRect(bar, QColor(theme.CONTROL))
                 write("strong")
             swatch(10)
-            painter.setPen(QColor(SEEN_OUTLINE))
+            painter.setPen(QPen(QColor(SEEN_OUTLINE), 1, Qt.PenStyle.DotLine))
             painter.drawRect(swatch(16))
             write(SEEN_NOTE)
 
@@ -129,7 +150,7 @@ class HeatBar(QWidget):
         self._analysis, self._overlay = session.analysis, session.overlay
         style = self._overlay.set_style
         self.shown = QCheckBox("Heatmap for")
-        self.shown.clicked.connect(lambda checked: style(visible=checked))
+        self.shown.clicked.connect(self._overlay.show_heat)
         self.classes, self.members = QComboBox(), QComboBox()
         self.classes.setAccessibleName("Heatmap class")
         self.members.setAccessibleName("Heatmap member")
@@ -155,7 +176,7 @@ class HeatBar(QWidget):
             fill_combo(self.members, {None: "All networks", **members}, self._overlay.member)
 
     def _show_style(self) -> None:
-        self.shown.setChecked(self._overlay.visible)
+        self.shown.setChecked(self._overlay.heat_shown)
         with QSignalBlocker(self.opacity), QSignalBlocker(self.threshold):
             self.opacity.setValue(round(self._overlay.opacity * 100))
             self.threshold.setValue(round(self._overlay.threshold * 100))

@@ -1,4 +1,4 @@
-"""The atlas regions that the model saw, with their heat."""
+"""The structures that the model saw, with their heat."""
 
 from PySide6.QtWidgets import QVBoxLayout
 
@@ -9,27 +9,30 @@ from ad_viewer.analysis.regions import (
     region_heats,
     region_row,
 )
+from ad_viewer.analysis.report.volume_wording import MEASURING, no_volumes
 from ad_viewer.gui.state.session import Session
-from ad_viewer.gui.widgets.controls import plain_label
+from ad_viewer.gui.widgets.controls import plain_label, show_text
 from ad_viewer.gui.widgets.lazy_panel import Panel
 from ad_viewer.gui.widgets.table import TextTable
 
-_HINT = "Regions come from a template and are approximate. Click one to go to its hottest spot."
+_HINT = "Regions are the scan's own outlines. Click one to go to its hottest spot."
 
 
 class RegionsTab(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__(session.overlay.heatmap_changed)
+        super().__init__(session.overlay.heatmap_changed, session.analysis.changed)
         self._session = session
         self.regions: list[RegionHeat] = []
         self.title = plain_label(role="heading")
+        self.note = plain_label(role="muted")
         self.table = TextTable(("Region",))
         self.table.cellClicked.connect(self._jump)
         self.table.cellActivated.connect(self._jump)
         column = QVBoxLayout(self)
         column.addWidget(self.title)
-        column.addWidget(self.table, 1)
-        column.addWidget(plain_label(f"{REGIONS_NOTE} {_HINT}", "muted"))
+        column.addWidget(self.table, 1000)
+        column.addWidget(self.note)
+        column.addStretch(1)
 
     def refresh(self) -> None:
         result, overlay = self._session.analysis.scored, self._session.overlay
@@ -39,6 +42,11 @@ class RegionsTab(Panel):
         self.title.setText(
             f"{lead} for {overlay.class_name}, from {overlay.member or 'all networks'}"
         )
+        if why := no_volumes(result):
+            why = f"Regions need the scan's own outlines, and it has none. {why}"
+        waiting = self._session.analysis.measuring
+        show_text(self.note, MEASURING if waiting else why or f"{REGIONS_NOTE} {_HINT}")
+        self.table.setVisible(not why)
         self.regions = region_heats(result, overlay.heatmap)
         self.table.set_headings(region_headings(result))
         self.table.set_rows([region_row(region, result) for region in self.regions])
@@ -50,4 +58,4 @@ class RegionsTab(Panel):
             if side not in region.spots:
                 side = max(region.heat, key=region.heat.__getitem__)
             view.set_aligned(True)
-            view.move_to(view.aligned.to_voxel(region.spots[side]))
+            view.jump_to(view.aligned.to_voxel(region.spots[side]))

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
-from ad_viewer.analysis.report import wording
+from ad_viewer.analysis.report import volume_wording, wording
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.bars import MemberBars, ProbabilityBars
 from ad_viewer.gui.widgets.controls import button, fill_combo, plain_label, set_role, show_text
@@ -24,8 +24,8 @@ class ResultTab(Panel):
         self.slices = plain_label(role="muted")
         self.reset = button("Back to the default slices", analysis.select_default)
         self.limits, self.accuracy = plain_label(), plain_label(role="muted")
-        self.anatomy, self.reference = plain_label(), plain_label(role="muted")
-        self._anatomy_heading = plain_label("Anatomy", "heading")
+        self.anatomy = plain_label()
+        self._anatomy_heading = plain_label("Volumes", "heading")
         self.model = plain_label(role="small")
 
         rule = QHBoxLayout()
@@ -41,9 +41,6 @@ class ResultTab(Panel):
         scores.addLayout(rule)
         for widget in (self.members, self.agreement, self.slices):
             scores.addWidget(widget)
-        scores.addSpacing(6)
-        for widget in (self._anatomy_heading, self.anatomy, self.reference):
-            scores.addWidget(widget)
         column = QVBoxLayout(self)
         column.setSpacing(8)
         for part in (
@@ -53,6 +50,8 @@ class ResultTab(Panel):
             self.warnings,
             self.reset,
             self._scores,
+            self._anatomy_heading,
+            self.anatomy,
         ):
             column.addWidget(part)
         column.addStretch()
@@ -71,16 +70,15 @@ class ResultTab(Panel):
         self.reset.setVisible(result.selection != result.default_selection)
         self.model.setText(f"Model: {manifest.name} ({manifest.identity})")
         self._scores.setVisible(scored)
+        findings = volume_wording.findings(result) * (scored or bool(result.standings))
+        show_text(self.anatomy, volume_wording.MEASURING if self._analysis.measuring else findings)
+        self._anatomy_heading.setVisible(bool(self.anatomy.text()))
         if scored:
             rules = {rule: wording.fusion_title(rule) for rule in manifest.fusion_rules}
             rules[manifest.default_fusion] += " (default)"
             fill_combo(self.fusion, rules, result.fusion)
             self.members.set_members(result.members)
             self.agreement.setText(wording.agreement(result))
-            show_text(self.anatomy, wording.anatomy_summary(result))
-            notes = [wording.reference_text(one) for one in result.standings[:1]]
-            show_text(self.reference, "".join(notes))
-            self._anatomy_heading.setVisible(bool(notes))
             self.slices.setText(wording.slices_used(result))
             self.limits.setText(" ".join(wording.limits(manifest)))
             self.accuracy.setText(wording.accuracy(manifest))

@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import QRegularExpression, Qt
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import (
+    QComboBox,
     QFrame,
     QHBoxLayout,
     QLineEdit,
@@ -21,10 +22,18 @@ from ad_viewer.analysis.report.wording import GRADES, scan_name
 from ad_viewer.gui.panels.quality_tab import GRADE_ROLES, QualityTab
 from ad_viewer.gui.panels.result_tab import ResultTab
 from ad_viewer.gui.state.session import Session
-from ad_viewer.gui.widgets.controls import button, plain_label, plain_tooltip, set_role, show_text
+from ad_viewer.gui.widgets.controls import (
+    button,
+    fill_combo,
+    plain_label,
+    plain_tooltip,
+    set_role,
+    show_text,
+)
 from ad_viewer.gui.widgets.lazy_panel import Deferred
 
 _YEARS = r"(1[01]\d|[1-9]\d?)([.,]\d?)?"
+_SEXES = {"": "Sex", "F": "F", "M": "M"}
 
 
 def _slices_tab(session: Session) -> QWidget:
@@ -69,6 +78,10 @@ class SidePanel(QWidget):
         self.age.textEdited.connect(
             lambda text: analysis.set_age(float(text.replace(",", ".")) if text else None)
         )
+        self.sex = QComboBox()
+        self.sex.setAccessibleName("Sex")
+        self.sex.setToolTip("The sex chooses the norms for the volumes")
+        self.sex.activated.connect(lambda: analysis.set_sex(self.sex.currentData()))
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedHeight(3)
         self.status = plain_label()
@@ -88,6 +101,7 @@ class SidePanel(QWidget):
         top.addSpacing(6)
         top.addWidget(plain_label("Age", "muted", wrap=False))
         top.addWidget(self.age)
+        top.addWidget(self.sex)
         head = QVBoxLayout()
         head.setContentsMargins(9, 6, 9, 0)
         head.setSpacing(4)
@@ -116,8 +130,9 @@ class SidePanel(QWidget):
             set_role(self.grade, GRADE_ROLES[quality.grade])
             self.grade.setToolTip(GRADES[quality.grade].capitalize())
         self._show_age(analysis.age(scan.patient.age if scan else None))
+        fill_combo(self.sex, _SEXES, analysis.sex(scan.patient.sex if scan else ""))
 
-        self.progress.setMaximum(0 if analysis.busy else 1)
+        self.progress.setMaximum(0 if analysis.busy or analysis.measuring else 1)
         doing = ["Analysing…", *scan.warnings] if scan else ["Opening…"]
         waiting = "" if result else "\n".join(doing)
         show_text(self.status, analysis.error or waiting)
@@ -125,7 +140,8 @@ class SidePanel(QWidget):
         self.retry.setVisible(bool(analysis.error))
         if result:
             sliced = result.status == "scored" and result.to_mni is not None
-            for place, usable in enumerate((True, sliced, sliced, sliced, quality is not None)):
+            measured = result.to_mni is not None and not result.visit.refusal
+            for place, usable in enumerate((True, sliced, sliced, measured, quality is not None)):
                 if not usable and self.tabs.currentIndex() == place:
                     self.tabs.setCurrentIndex(0)
                 self.tabs.setTabEnabled(place, usable)

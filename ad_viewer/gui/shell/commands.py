@@ -21,7 +21,7 @@ class Command:
     name: str
     text: str
     keys: tuple[str, ...] = ()
-    needs: str = ""  # "scan", "alignment", "result" or "score"
+    needs: str = ""  # "scan", "alignment", "result", "score" or "outlines"
     checkable: bool = False
     button: str = ""  # its short name on the toolbar
 
@@ -37,6 +37,7 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         Command("name_patient", "Name the patient in the report", (), "scan", checkable=True),
         Command("screenshot", "Save a screenshot…", ("Ctrl+Shift+S",), "scan"),
         Command("save_heatmap", "Save the heatmap as NIfTI…", ("Ctrl+E",), "score"),
+        Command("save_labels", "Save the label map as NIfTI…", ("Ctrl+L",), "outlines"),
         None,
         Command("quit", "Quit", ("Ctrl+Q",)),
     ),
@@ -54,6 +55,8 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         Command("radiological", "Radiological: right on the left", ("F",), checkable=True),
         Command("crosshair", "Crosshair", ("X",), checkable=True),
         Command("heatmap", "Heatmap", ("H",), "score", checkable=True),
+        Command("outlines", "Anatomy: outlines, fills, none", ("L",), "outlines", True, "Outlines"),
+        Command("percentiles", "Colour by percentile", ("P",), "outlines", checkable=True),
         Command("template", "Template outline", ("T",), "alignment", checkable=True),
         None,
         Command("ruler", "Ruler", ("R",), "scan", checkable=True),
@@ -94,7 +97,7 @@ IMAGE_ONLY = ("next", "previous", "next_ten", "previous_ten", "toggle_slice")
 TOOLBAR = (
     ("open", "report"),
     ("planes", "single", "lightbox", "features"),
-    ("aligned", "ruler", "auto_contrast"),
+    ("aligned", "outlines", "ruler", "auto_contrast"),
     ("batch", "train", "library"),
 )
 
@@ -118,7 +121,11 @@ def session_handlers(session: Session) -> dict[str, Handler]:
         "radiological": lambda: view.set_options(radiological=not view.radiological),
         "crosshair": lambda: view.set_options(crosshair=not view.crosshair),
         "ruler": lambda: view.set_options(measuring=not view.measuring),
-        "heatmap": lambda: overlay.set_style(visible=not overlay.visible),
+        "heatmap": lambda: overlay.show_heat(not overlay.heat_shown),
+        "outlines": overlay.next_anatomy,
+        "percentiles": lambda: overlay.show_anatomy(
+            "none" if overlay.anatomy == "percentiles" else "percentiles"
+        ),
         "template": lambda: overlay.set_style(template=not overlay.template),
         "auto_contrast": view.auto_contrast,
         "zoom_fit": view.zoom_reset.emit,
@@ -191,6 +198,7 @@ class Actions(QObject):
             "alignment": view.aligned,
             "result": view.scan and analysis.result,
             "score": view.scan and analysis.scored,
+            "outlines": view.scan and (analysis.labels or analysis.measuring),
         }
         for name, command in COMMANDS.items():
             self[name].setEnabled(bool(have[command.needs]))
@@ -201,7 +209,9 @@ class Actions(QObject):
             "radiological": view.radiological,
             "crosshair": view.crosshair,
             "ruler": view.measuring,
-            "heatmap": overlay.visible,
+            "heatmap": overlay.heat_shown,
+            "outlines": overlay.anatomy in ("outlines", "fills"),
+            "percentiles": overlay.anatomy == "percentiles",
             "template": overlay.template,
         }.items():
             self[name].setChecked(checked)

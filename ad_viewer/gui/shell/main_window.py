@@ -71,6 +71,7 @@ class MainWindow(QMainWindow):
         self.commands.menus["&File"].insertMenu(self.commands["sample"], self.recent_menu)
 
         self.side.age.returnPressed.connect(self.images.focus)
+        self.side.sex.activated.connect(self.images.focus)
         self.session.changed.connect(self._follow_session)
         self.session.choice_needed.connect(self._choose_scan)
         self._restore_layout()
@@ -100,6 +101,7 @@ class MainWindow(QMainWindow):
             "name_patient": lambda: None,  # the report reads its tick
             "screenshot": outputs.save_screenshot,
             "save_heatmap": outputs.save_heatmap,
+            "save_labels": outputs.save_labels,
             "quit": self.close,
             "zoom_in": partial(self.images.zoom, _ZOOM_STEP),
             "zoom_out": partial(self.images.zoom, 1 / _ZOOM_STEP),

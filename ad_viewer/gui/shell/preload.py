@@ -30,7 +30,7 @@ def load_qt() -> None:
 def preload() -> None:
     from ad_viewer.imaging.mni.template import stored_map
 
-    for name in ("regions", "grey", "white"):
+    for name in ("grey", "white"):
         stored_map(name)
     outlines(np.ones((1, 1)))  # scikit-image loads its parts on first use
     for module in _MODULES:

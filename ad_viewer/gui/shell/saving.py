@@ -1,4 +1,4 @@
-"""Saving the report, the heatmap and a screenshot."""
+"""Saving the report, the heatmap, the label map and a screenshot."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog, QMainWindow
 
+from ad_viewer.analysis.report.volume_wording import MEASURING, no_volumes
 from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.state.settings import open_settings
@@ -31,6 +32,30 @@ class Outputs(QObject):
         self._window, self._session, self._chores = window, session, chores
 
     def save_report(self, show_patient: bool) -> None:
+        self._when_measured(partial(self._save_report, show_patient))
+
+    def save_labels(self) -> None:
+        self._when_measured(self._save_labels)
+
+    def _when_measured(self, save: Callable[[], None]) -> None:
+        if self._session.analysis.measuring:
+            self._window.statusBar().showMessage(f"{MEASURING} Saving follows.", 3000)
+        self._session.analysis.when_measured(save)
+
+    def _save_labels(self) -> None:
+        result, scan = self._session.analysis.result, self._session.view.scan
+        if result and (why := no_volumes(result)):
+            show_error(self._window, "Not saved", f"There is no label map. {why}")
+        elif result and scan:
+
+            def write(path: Path) -> None:
+                from ad_viewer.analysis.exports import save_segmentation
+
+                save_segmentation(result, scan, path)
+
+            self._ask("labels", (".nii.gz", ".nii"), write)
+
+    def _save_report(self, show_patient: bool) -> None:
         result, scan = self._session.analysis.result, self._session.view.scan
         if result and scan:
 

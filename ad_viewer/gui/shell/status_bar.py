@@ -33,6 +33,7 @@ class StatusBar(QStatusBar):
         view = session.view
         for signal in (view.cursor_moved, view.space_changed, view.contrast_changed):
             signal.connect(self._refresh)
+        session.overlay.labels_changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         space = self._session.view.acquired
@@ -53,8 +54,8 @@ class StatusBar(QStatusBar):
         if view.aligned and result and result.to_mni is not None:
             point = transformed(result.to_mni, view.cursor)
             facts.insert(0, f"MNI {_millimetres(point)}")
-            if result.status == "scored":  # a refused scan may lie anywhere on the atlas
+            if labels := self._session.overlay.labels:
                 from ad_viewer.analysis.regions import region_at
 
-                facts.insert(0, region_at(point, scan.sides_known))
+                facts.insert(0, region_at(labels, view.cursor, scan.sides_known))
         return facts

@@ -1,27 +1,31 @@
-"""The model's answer for the open scan, under the user's choice of slices, fusion and age."""
+"""The model's answer for the open scan, under the user's choice of slices, fusion, age and sex."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
-from ad_viewer.analysis.requests import Compute, FeatureMaps, Open, Spare
+from ad_viewer.analysis.requests import Compute, FeatureMaps, Measure, Open, Spare
 from ad_viewer.gui.state.worker_link import WarmWorker
 from ad_viewer.imaging.scan import Plane
 from ad_viewer.runtime.child import TaskFailure
 
 if TYPE_CHECKING:
     from ad_viewer.analysis.result import Result
+    from ad_viewer.analysis.visit import Visit
+    from ad_viewer.anatomy.label_map import LabelMap
     from ad_viewer.imaging.slicing.views import Level
+
+_OF_THE_PERSON = ("age", "sex")
 
 
 @dataclass(frozen=True)
 class Preset:
     """What a scan was judged under elsewhere, as in a batch, so that it is judged alike here."""
 
-    choices: dict[str, Any] = field(default_factory=dict)  # fields of the result: age, fusion
+    choices: dict[str, Any] = field(default_factory=dict)  # fields of the result: age, sex, fusion
     selection: tuple["Level", ...] = ()
 
 
@@ -36,6 +40,7 @@ class AnalysisState(QObject):
         self.worker.replied.connect(self._receive)
         self.result: Result | None = None
         self.busy = False
+        self.measuring = False  # the result is there, and its volumes are on their way
         self.error = ""  # why the worker gave no answer; `retry` asks again
         self.notice = ""  # why a choice of slices was not taken
         self.offer: Level | None = None  # the level suggested instead
@@ -43,19 +48,34 @@ class AnalysisState(QObject):
         self._choices: dict[str, Any] = {}  # fields of the result that the user has set
         self._request: Open | None = None
         self._reading = 0
+        self._measured: Visit | None = None
+        self._awaiting: Callable[[], object] | None = None
 
     @property
     def scored(self) -> "Result | None":
         return self.result if self.result and self.result.status == "scored" else None
+
+    @property
+    def labels(self) -> "LabelMap | None":
+        anatomy = self.result.visit.anatomy if self.result else None
+        return anatomy.labels if anatomy else None
+
+    def when_measured(self, call: Callable[[], object]) -> None:
+        """Call once the volumes have come or failed to; never, if another analysis starts first."""
+        if self.measuring:
+            self._awaiting = call
+        else:
+            call()
 
     def analyse(
         self, model: Path, source: str | None, same_scan: bool = False, preset: Preset | None = None
     ) -> None:
         """Drop the last result. Without a source, the worker only warms up.
 
-        For the `same_scan` the worker keeps its Visit, and the typed age stays.
+        For the `same_scan` the worker keeps its Visit, and the given age and sex stay.
         """
-        self._choices = {k: v for k, v in self._choices.items() if same_scan and k == "age"}
+        kept = _OF_THE_PERSON if same_scan else ()
+        self._choices = {k: v for k, v in self._choices.items() if k in kept}
         self._reading += not same_scan
         self._request = Open(model, source, self._reading)
         self.selection = preset.selection if preset else ()
@@ -67,6 +87,7 @@ class AnalysisState(QObject):
         if self._request:
             self.error, self.busy = "", self._request.source is not None
             self.result = None  # the model may have changed since
+            self.measuring, self._measured, self._awaiting = False, None, None
             self.worker.send(self._request)
             self.changed.emit()
 
@@ -80,6 +101,13 @@ class AnalysisState(QObject):
 
     def set_age(self, years: float | None) -> None:
         self._choices["age"] = years
+        self._show(self.result)
+
+    def sex(self, from_file: str) -> str:
+        return str(self._choices.get("sex", from_file))
+
+    def set_sex(self, sex: str) -> None:
+        self._choices["sex"] = sex
         self._show(self.result)
 
     def is_selected(self, plane: Plane, index: int) -> bool:
@@ -105,17 +133,28 @@ class AnalysisState(QObject):
     def dismiss_notice(self) -> None:
         self.tell("")
 
-    def _receive(self, reply: "Result | FeatureMaps | TaskFailure") -> None:
+    def _receive(self, reply: "Result | Visit | FeatureMaps | TaskFailure") -> None:
+        from ad_viewer.analysis.visit import Visit
+
         if isinstance(reply, FeatureMaps):
             self.features_arrived.emit(reply)
         elif isinstance(reply, TaskFailure):
-            self.error, self.busy = reply.reason, False
+            self.error, self.busy, self.measuring = reply.reason, False, False
             self.changed.emit()
+        elif isinstance(reply, Visit):
+            self._measured, self.measuring = reply, False
+            self._show(self.result)
         else:
+            if not (reply.visit.anatomy or self._measured or self.measuring):
+                self.measuring = True
+                self.worker.send(Measure())
             if reply.missing(reply.covered):
                 self.worker.send(Spare())
             self.selection = (self.selection or reply.selection) if reply.selection else ()
             self._show(reply)
+        if self._awaiting and not self.measuring:
+            call, self._awaiting = self._awaiting, None
+            call()
 
     def _show(self, result: "Result | None") -> None:
         if result is None:
@@ -128,5 +167,5 @@ class AnalysisState(QObject):
         elif self.selection:
             result = result.select(self.selection)
             self.selection = result.selection  # a mosaic brings all its levels along
-        self.result = replace(result, **self._choices)
+        self.result = replace(result, visit=self._measured or result.visit, **self._choices)
         self.changed.emit()

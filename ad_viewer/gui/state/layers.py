@@ -3,11 +3,12 @@
 from functools import lru_cache
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 
+from ad_viewer.analysis.outlining import outline_codes
 from ad_viewer.analysis.palette import SEEN_OUTLINE
-from ad_viewer.analysis.sections import Space, heat_colours, outlines, to_grey
+from ad_viewer.analysis.sections import Part, Space, heat_colours, outlines, to_grey
 from ad_viewer.gui.state.overlay_state import OverlayState
 from ad_viewer.gui.state.view_state import ViewState
 from ad_viewer.imaging.scan import Array, Grid, Plane
@@ -45,6 +46,9 @@ class Layers:
         self._heat = keep(self._cut_heat)
         self._colours = keep(self._draw_heat)
         self._template = keep(self._trace_template)
+        self._codes = keep(self._draw_codes)
+        overlay.labels_changed.connect(self._codes.cache_clear)
+        view.space_changed.connect(self._codes.cache_clear)
         view.space_changed.connect(self._forget_all)
         view.contrast_changed.connect(self._grey.cache_clear)
         overlay.heatmap_changed.connect(self._heat.cache_clear)
@@ -68,20 +72,39 @@ class Layers:
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.drawImage(_WHOLE, self._grey(space, plane, index))
-        if overlay.visible and (heat := self._heat(space, plane, index)):
+        if overlay.heat_shown and (heat := self._heat(space, plane, index)):
             painter.setOpacity(overlay.opacity)
             painter.drawImage(_WHOLE, self._colours(space, plane, index))
             painter.setOpacity(0.85)
-            self._stroke(painter, heat[1], SEEN_OUTLINE)
+            self._stroke(painter, heat[1], SEEN_OUTLINE, Qt.PenStyle.DotLine)
+        painter.setOpacity(1)
+        if overlay.labels and overlay.anatomy != "none":
+            self._paint_anatomy(painter, space, plane, index)
         if overlay.template:
-            painter.setOpacity(1)
             self._stroke(painter, self._template(space, plane, index), _TEMPLATE_OUTLINE)
         painter.restore()
 
+    def _paint_anatomy(self, painter: QPainter, space: Space, plane: Plane, index: int) -> None:
+        """Drawn for the very pixels on show, so that outlines stay thin and smooth at any zoom."""
+        placed = painter.transform()
+        pixels = placed.mapRect(_WHOLE).toRect().intersected(painter.window())
+        if pixels.isEmpty():
+            return
+        box = placed.inverted()[0].mapRect(QRectF(pixels))
+        part = (round(box.x(), 6), round(box.y(), 6), round(box.width(), 6), round(box.height(), 6))
+        image = self._codes(space, plane, index, pixels.width(), pixels.height(), part)
+        image.setColorTable([QColor(*x).rgba() for x in self._overlay.label_colours.tolist()])
+        painter.drawImage(box, image)
+
     @staticmethod
-    def _stroke(painter: QPainter, lines: list[QPolygonF], colour: str) -> None:
+    def _stroke(
+        painter: QPainter,
+        lines: list[QPolygonF],
+        colour: str,
+        style: Qt.PenStyle = Qt.PenStyle.SolidLine,
+    ) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        pen = QPen(QColor(colour), painter.device().devicePixelRatioF())
+        pen = QPen(QColor(colour), painter.device().devicePixelRatioF(), style)
         pen.setCosmetic(True)
         painter.setPen(pen)
         for line in lines:
@@ -106,6 +129,14 @@ class Layers:
     def _draw_heat(self, space: Space, plane: Plane, index: int) -> QImage:
         heat = self._heat(space, plane, index)
         return _image(heat_colours(heat[0], self._overlay.threshold)) if heat else QImage()
+
+    def _draw_codes(
+        self, space: Space, plane: Plane, index: int, columns: int, rows: int, part: Part
+    ) -> QImage:
+        assert self._overlay.labels
+        grid = space.plane_grid(plane, index, columns, rows, part)
+        codes = np.ascontiguousarray(outline_codes(self._overlay.labels, grid).T)
+        return QImage(codes.data, columns, rows, columns, QImage.Format.Format_Indexed8).copy()
 
     def _trace_template(self, space: Space, plane: Plane, index: int) -> list[QPolygonF]:
         from ad_viewer.imaging.mni.template import sample_template

@@ -4,15 +4,21 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
+from ad_viewer.analysis.outlining import AnatomyStyle, code_colours
 from ad_viewer.analysis.sections import HEAT_OPACITY, HEAT_THRESHOLD
 from ad_viewer.gui.state.analysis_state import AnalysisState
 
 if TYPE_CHECKING:
     from ad_viewer.analysis.heatmap import Heatmap
+    from ad_viewer.anatomy.label_map import LabelMap
+    from ad_viewer.imaging.scan import Array
+
+_NEXT_STYLE: dict[AnatomyStyle, AnatomyStyle] = {"none": "outlines", "outlines": "fills"}
 
 
 class OverlayState(QObject):
     heatmap_changed = Signal()
+    labels_changed = Signal()
     style_changed = Signal()
 
     def __init__(self, analysis: AnalysisState) -> None:
@@ -24,6 +30,9 @@ class OverlayState(QObject):
         self.opacity = HEAT_OPACITY
         self.threshold = HEAT_THRESHOLD
         self.template = False
+        self.labels: LabelMap | None = None
+        self.anatomy: AnatomyStyle = "none"
+        self.structure: str | None = None  # the key of the standing that the user picked
         self._chosen_class: str | None = None  # None: whichever the answer is
         self._drawn: tuple[object, ...] | None = None
         analysis.changed.connect(self._refresh)
@@ -32,6 +41,31 @@ class OverlayState(QObject):
     def class_name(self) -> str | None:
         result = self._analysis.scored
         return self._chosen_class or (result.label if result else None)
+
+    @property
+    def filled(self) -> bool:
+        """Fills take the heat's place: two washes of colour could not be told apart."""
+        return self.labels is not None and self.anatomy in ("fills", "percentiles")
+
+    @property
+    def heat_shown(self) -> bool:
+        return self.visible and not self.filled
+
+    @property
+    def label_colours(self) -> "Array":
+        standings = self._analysis.result.standings if self._analysis.result else ()
+        chosen = [n for each in standings if each.key == self.structure for n in each.numbers]
+        return code_colours(self.anatomy, standings, chosen)
+
+    def show_heat(self, shown: bool) -> None:
+        self.set_style(visible=shown, anatomy="outlines" if shown and self.filled else self.anatomy)
+
+    def show_anatomy(self, style: AnatomyStyle) -> None:
+        self.set_style(anatomy=style)
+
+    def next_anatomy(self) -> None:
+        """Outlines, fills, nothing, and round again."""
+        self.show_anatomy(_NEXT_STYLE.get(self.anatomy, "none"))
 
     def set_class(self, name: str) -> None:
         self._chosen_class = name
@@ -47,6 +81,10 @@ class OverlayState(QObject):
         self.style_changed.emit()
 
     def _refresh(self) -> None:
+        if self._analysis.labels is not self.labels:
+            self.labels, self.structure = self._analysis.labels, None
+            self.labels_changed.emit()
+            self.style_changed.emit()
         result = self._analysis.scored
         if result is None:
             self._chosen_class = self.member = None

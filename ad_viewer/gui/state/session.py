@@ -17,6 +17,7 @@ from ad_viewer.imaging.formats.opening import Candidate, read_or_list
 from ad_viewer.imaging.scan import Plane, Scan
 
 if TYPE_CHECKING:
+    from ad_viewer.anatomy.standings import Standing
     from ad_viewer.imaging.slicing.views import Level
 
 
@@ -118,7 +119,19 @@ class Session(QObject):
         level, voxel = hottest_spot(space, heatmap, result.selection)
         self.view.set_aligned(True)
         self.view.set_options(plane=level.plane, large_plane=level.plane)
-        self.view.move_to(voxel)
+        self.view.jump_to(voxel)
+
+    def go_to_structure(self, standing: "Standing") -> None:
+        """Put the crosshair in it, and draw it so that it stands out."""
+        overlay, space = self.overlay, self.view.space
+        if not (overlay.labels and space):
+            return
+        style = "outlines" if overlay.anatomy == "none" else overlay.anatomy
+        overlay.set_style(structure=standing.key, anatomy=style)
+        # The middle of a pair would lie in neither.
+        first = list(standing.numbers[:1])
+        if first and (point := overlay.labels.heart_of(first)) is not None:
+            self.view.jump_to(space.to_voxel(point))
 
     def go_to_level(self, level: "Level") -> None:
         self.view.set_aligned(True)

@@ -17,6 +17,7 @@ class ViewState(QObject):
     contrast_changed = Signal()
     options_changed = Signal()  # layout, plane, convention or tool
     zoom_reset = Signal()
+    jumped = Signal()  # the crosshair was sent to a place, which a zoomed view may not show
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -87,6 +88,10 @@ class ViewState(QObject):
             self.cursor = self.space.to_world(self.space.nearest_voxel(self.space.to_world(voxel)))
             self.explored = True
             self.cursor_moved.emit()
+
+    def jump_to(self, voxel: Array) -> None:
+        self.move_to(voxel)
+        self.jumped.emit()
 
     def go_to_slice(self, plane: Plane, index: int) -> None:
         if self.space:

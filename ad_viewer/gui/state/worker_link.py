@@ -5,13 +5,14 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ad_viewer.analysis.requests import Open, Request, Spare, answer
+from ad_viewer.analysis.requests import Measure, Open, Request, Spare, answer
 from ad_viewer.gui.state.background import Background
 from ad_viewer.runtime.child import TaskFailure, Worker
 from ad_viewer.runtime.pool import usable_cores
 
 _PATIENCE_SECONDS = 300  # a worker that hangs must not hold up every later scan for good
 _WATCH_MS = 500
+_CAN_WAIT: dict[type, int] = {Measure: 1, Spare: 2}  # the others go first
 _STOPPED = TaskFailure("The analysis process stopped unexpectedly.")
 
 
@@ -22,7 +23,7 @@ def _ask(process: Worker, request: Request) -> object:
 class WarmWorker(QObject):
     """Of each kind of request the newest wins, and only replies about the newest scan come out."""
 
-    replied = Signal(object)  # a Result, FeatureMaps or a TaskFailure
+    replied = Signal(object)  # a Result, a Visit, FeatureMaps or a TaskFailure
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -52,7 +53,7 @@ class WarmWorker(QObject):
     def _next(self) -> None:
         if self._calls.busy or not self._waiting:
             return
-        request = self._waiting.pop(min(self._waiting, key=lambda kind: kind is Spare))
+        request = self._waiting.pop(min(self._waiting, key=lambda kind: _CAN_WAIT.get(kind, 0)))
         if isinstance(request, Open) and not (self._process and self._process.alive):
             self._stop()
             self._process = Worker(usable_cores())

@@ -18,6 +18,7 @@ SELECTED = "#24506e"
 GOOD = "#4cc9a0"
 WARNING = "#f0b84d"
 ERROR = "#f2837a"
+ATROPHY = "#e9a0ff"  # the palette's ABNORMAL, light enough to read
 
 _STYLE = f"""
 QLabel[role="title"] {{ font-size: 20pt; font-weight: 600; }}

@@ -8,13 +8,13 @@ import pytest
 from pypdf import PdfReader
 
 from ad_viewer.analysis.analyzer import Analyzer
-from ad_viewer.analysis.report import wording, write_report
-from ad_viewer.analysis.report.wording import standing_text
+from ad_viewer.analysis.report import volume_wording, wording, write_report
 from ad_viewer.analysis.result import Result
 from ad_viewer.analysis.visit import Visit
 from ad_viewer.imaging.identity import Patient
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.runtime.files import BUNDLED_MODEL
+from tests.analysis.made_up import with_volumes
 from tests.analysis.pdf import pdf_text
 
 
@@ -28,7 +28,7 @@ def report(tmp_path):
 
 
 def test_one_page_holds_the_result_its_limits_and_the_model(report, sample_result, sample_scan):
-    result = replace(sample_result, age=75.0)
+    result = with_volumes(sample_result, {"hippocampus_left": 2}, {"brainstem": "It is cut off."})
     text, manifest = report(result, sample_scan), result.manifest
     for expected in (
         wording.headline(result),
@@ -38,11 +38,14 @@ def test_one_page_holds_the_result_its_limits_and_the_model(report, sample_resul
         *manifest.class_titles.values(),
         *map(wording.percent, result.probabilities.values()),
         *result.members,
-        *map(standing_text, result.standings),
+        *map(volume_wording.amount, result.standings),
+        "(2, small)",
+        "Small for age: hippocampus (left).",
+        "No volume for brainstem. It is cut off.",
         manifest.identity,
         f"Quality {result.quality.grade}",
         "Hippocampus",
-        "percentile",
+        "healthy women",
     ):
         assert expected in text
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import weakref
 
+import numpy as np
 import psutil
 import pytest
 from PySide6.QtCore import Qt
@@ -45,7 +46,8 @@ def test_from_the_sample_to_its_explanation(qtbot, make_window, sample_result):
     choose(browser.member, 1)
     analysis = window.session.analysis
     qtbot.waitUntil(lambda: analysis.worker.idle, timeout=PATIENCE)
-    assert [maps.shape for _, maps in browser.layers] != [maps.shape for _, maps in first]
+    assert not np.array_equal(browser.layers[-1][1], first[-1][1])
+    assert analysis.result.standings
     assert not analysis.result.missing(analysis.result.covered)  # done while nobody asked
     assert analysis.result.selection == sample_result.selection
 
