@@ -71,7 +71,6 @@ class MainWindow(QMainWindow):
         self.commands.menus["&File"].insertMenu(self.commands["sample"], self.recent_menu)
 
         self.side.age.returnPressed.connect(self.images.focus)
-        self.side.sex.activated.connect(self.images.focus)
         self.session.changed.connect(self._follow_session)
         self.session.choice_needed.connect(self._choose_scan)
         self._restore_layout()
