@@ -15,6 +15,7 @@ from trainer.segmenter.brains import Brain
 from trainer.segmenter.people import FLUID_OR_OUTSIDE, RIGHT, is_brain
 
 _PATCH = 64  # voxels
+_MOSTLY_FLUID = 0.47  # of white matter, at the usual contrast
 
 
 def head_patch() -> Grid:
@@ -25,7 +26,7 @@ def head_patch() -> Grid:
     return Grid((_PATCH,) * 3, HEAD_BOX.affine @ translation(corner))
 
 
-def example(brain: Brain, grid: Grid) -> tuple[Tensor, Tensor]:
+def example(brain: Brain, grid: Grid, tight: bool = False) -> tuple[Tensor, Tensor]:
     """The image and the targets that the network is shown as lying on `grid`."""
     version = int(uniform(0, len(brain.images)))
     mirrored = chance(0.5)
@@ -48,6 +49,8 @@ def example(brain: Brain, grid: Grid) -> tuple[Tensor, Tensor]:
     target = target.to(torch.uint8) ^ (RIGHT * mirrored)
     if brain.protocol == "traced":  # beyond the scan's own box, too
         target[target % RIGHT == 0] = FLUID_OR_OUTSIDE
+    if tight:
+        target = _without_fluid(image, target)
     # IXI's voxels are coarse already.
     image = spoiled(image, 0.3 if brain.protocol == "ixi" else 0.85)
     if brain.protocol == "traced" and version == 0:
@@ -70,6 +73,16 @@ def _places(brain: Brain, grid: Grid, mirrored: bool) -> Tensor:
     for place, (a, b, c, d) in zip(places, matrix[:3].tolist(), strict=True):
         place += torch.from_numpy(a * i + b * j + (c * k + d))
     return places
+
+
+def _without_fluid(clean: Tensor, target: Tensor) -> Tensor:
+    """Tracers take in a rim of fluid where the hippocampus has shrunk, which hides its atrophy."""
+    kind = target % RIGHT
+    grey = (kind == TISSUE_INDEX["hippocampus"]) | (kind == TISSUE_INDEX["amygdala"])
+    dark = grey & (blurred(clean, 0.5) < _MOSTLY_FLUID)
+    by_horn = blurred((kind == TISSUE_INDEX["temporal_horn"]).float(), 1.2) > 0.1
+    fluid = torch.where(by_horn, TISSUE_INDEX["temporal_horn"], FLUID_OR_OUTSIDE)
+    return torch.where(dark, target - kind + fluid.to(torch.uint8), target)
 
 
 def _stripped(image: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:

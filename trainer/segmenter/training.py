@@ -37,6 +37,13 @@ class Course:
     shares: tuple[float, float, float]  # of PROTOCOLS
     judged: float  # the share of an example's cells that enter the loss
     stressed: tuple[str, ...] = ()
+    tightening: int = 0  # further steps, in which no fluid counts as hippocampus or amygdala
+
+    def rate(self, step: int) -> float:
+        """As a share of the full learning rate."""
+        if (later := step - self.steps) >= 0:
+            return 0.25 * min((later + 1) / 40, 1 - later / self.tightening)
+        return min((step + 1) / 40, 1, (1 - step / self.steps) / 0.8)
 
 
 COURSES = {
@@ -48,6 +55,7 @@ COURSES = {
         (0.62, 0.1, 0.28),
         0.3,
         MEDIAL_TEMPORAL,
+        tightening=900,
     ),
 }
 
@@ -83,32 +91,35 @@ def train(course: Course, brains: list[Brain], checkpoint: Path) -> UNet:
         habits.data, done = saved["habits"], saved["done"]
     by_protocol = [[brain for brain in brains if brain.protocol == name] for name in PROTOCOLS]
     saved_at, losses = time.monotonic(), []
-    for step in range(done, course.steps):
+    total = course.steps + course.tightening
+    for step in range(done, total):
         torch.manual_seed(step)
-        progress = step / course.steps
-        network.train(progress < _SETTLED)
-        loss = _step_loss(network, habits, course, by_protocol)
+        network.train(step < _SETTLED * course.steps)
+        loss = _step_loss(network, habits, course, by_protocol, tight=step >= course.steps)
         loss.backward()
-        optimiser.step(min((step + 1) / 40, 1, (1 - progress) / 0.8))
+        optimiser.step(course.rate(step))
         losses.append(loss.item())
-        if time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS or step + 1 == course.steps:
+        if time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS or step + 1 == total:
             state = {"network": network.state_dict(), "optimiser": optimiser.state()}
             with atomic_path(checkpoint) as scratch, scratch.open("wb") as file:
                 torch.save(state | {"habits": habits.detach(), "done": step + 1}, file)
             mean = sum(losses) / len(losses)
             print(
-                f"{checkpoint.stem}: step {step + 1} of {course.steps}, loss {mean:.3f}",
+                f"{checkpoint.stem}: step {step + 1} of {total}, loss {mean:.3f}",
                 file=sys.stderr,
             )
             saved_at, losses = time.monotonic(), []
     return network.eval()
 
 
-def _step_loss(network: UNet, habits: Tensor, course: Course, brains: list[list[Brain]]) -> Tensor:
+def _step_loss(
+    network: UNet, habits: Tensor, course: Course, brains: list[list[Brain]], tight: bool
+) -> Tensor:
     protocols = torch.multinomial(torch.tensor(course.shares), course.batch, replacement=True)
     grids = [course.grid() for _ in protocols]
     drawn = [brains[p][int(torch.randint(len(brains[p]), ()))] for p in protocols.tolist()]
-    images, targets = map(torch.stack, zip(*map(example, drawn, grids), strict=True))
+    examples = [example(brain, grid, tight) for brain, grid in zip(drawn, grids, strict=True)]
+    images, targets = map(torch.stack, zip(*examples, strict=True))
     cells = to_cells(targets).flatten(0, 3)
     rows = torch.nonzero(torch.rand(len(cells)) < course.judged)[:, 0]
     with autocast(images.device):

@@ -57,14 +57,16 @@ def test_spoiling_keeps_images_finite_and_in_place(shape):
 
 def test_training_learns_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
     brains = [toy_brain(name) for name in PROTOCOLS]
-    course = replace(training.COURSES["temporal"], grid=lambda: SMALL_BOX, steps=30, batch=2)
+    course = replace(
+        training.COURSES["temporal"], grid=lambda: SMALL_BOX, steps=25, tightening=5, batch=2
+    )
     losses, real = [], training._step_loss
 
-    def recorded(*arguments):
+    def recorded(*arguments, **options):
         if len(losses) == 42:
             losses.append(None)
             raise KeyboardInterrupt
-        losses.append(real(*arguments))
+        losses.append(real(*arguments, **options))
         return losses[-1]
 
     monkeypatch.setattr(training, "_step_loss", recorded)
