@@ -4,6 +4,17 @@ Warm is evidence of disease and blue is evidence for normal, so anatomy keeps to
 and greys.
 """
 
+from typing import Literal
+
+# What a heatmap is evidence of. It is "neither" where a model's classes include no normal one.
+Tone = Literal["disease", "normal", "neither"]
+
+# From weak to strong. Lightness rises steadily, so the order survives colour blindness.
+HEAT_STOPS: dict[Tone, tuple[tuple[int, int, int], ...]] = {
+    "disease": ((170, 0, 0), (230, 20, 0), (255, 80, 0), (255, 145, 0), (255, 215, 0)),
+    "normal": ((0, 20, 190), (0, 60, 255), (0, 120, 255), (0, 175, 255), (0, 230, 255)),
+    "neither": ((90, 0, 130), (140, 0, 180), (195, 0, 220), (240, 40, 245), (255, 130, 255)),
+}
 SEEN_OUTLINE = "#c9ced6"
 
 # A volume against its norm, counted only in the direction of atrophy.

@@ -87,7 +87,7 @@ def answer(request: Request) -> "Result | Visit | FeatureMaps | TaskFailure | Sp
     result = case.result()
     if step := result.missing(result.covered)[:_SPARE_STEP]:
         result = case.result(step)
-        if result.status != "scored":
+        if not result.selection:
             return None  # a level that nobody asked for must not cost the result on show
     return request if result.missing(result.covered) else _light(result)
 

@@ -1,5 +1,6 @@
 """The one result that the window, JSON, CSV and PDF draw from. Plain data: it needs no torch."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from ad_viewer.analysis.heatmap import Heatmap, build_heatmap
+from ad_viewer.analysis.palette import Tone
 from ad_viewer.analysis.visit import Visit
 from ad_viewer.anatomy.standings import Standing, standings
 from ad_viewer.imaging.gate.verdict import Quality
@@ -20,6 +22,12 @@ from ad_viewer.models.fusion import count_votes, decide, is_inconclusive, pool_l
 from ad_viewer.models.manifest import Manifest
 
 Status = Literal["scored", "refused", "failed"]
+
+ADULT_AGE = 18
+_CHILD = (
+    f"The age is under {ADULT_AGE}. The model compares adults' brains, and cannot judge a child's."
+)
+_AT_CHANCE = "This model measured no better than chance, so its answer says nothing of this scan."
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +68,13 @@ class Result:
     fusion: str = ""
     age: float | None = None  # the one that was given, or else the header's
     sex: str = ""  # likewise: "F", "M" or unknown
+
+    def __post_init__(self) -> None:
+        """Decided here, since an age can be given, and corrected, long after the scan is scored."""
+        child = self.age is not None and self.age < ADULT_AGE
+        if self.status == "scored" if child else self.reason == _CHILD:
+            object.__setattr__(self, "status", "refused" if child else "scored")
+            object.__setattr__(self, "reason", _CHILD if child else None)
 
     @classmethod
     def failed(cls, scan: str, reason: str, manifest: Manifest) -> "Result":
@@ -105,16 +120,24 @@ class Result:
         return self.partial or self.selection != self.default_selection
 
     @property
+    def age_allowed_for(self) -> float | None:
+        """The age in the probabilities. Beyond the ages that the allowance was fitted on it is
+        the nearest of them: a jump back to no allowance would reassure the young."""
+        span = self.manifest.age_span
+        if span is None or self.age is None or not math.isfinite(self.age):
+            return None
+        return min(max(self.age, span[0]), span[1])
+
+    @property
     def age_used(self) -> bool:
-        """Whether the fused probabilities allow for the age: only within the model's ages."""
-        known = self.age is not None and self.manifest.card.holds_for(self.age)
-        return known and self.manifest.fusion.takes_age
+        return self.status == "scored" and self.age_allowed_for is not None
 
     @property
     def warnings(self) -> tuple[str, ...]:
         found = list(self.visit.warnings)
         if self.status != "scored":
             return tuple(found)
+        found += [_AT_CHANCE] if self.manifest.card.at_chance else []
         checks = self.quality.checks if self.quality else ()
         found += [f"Quality B: {check.note}" for check in checks if check.grade == "B"]
         if self.exploratory:
@@ -128,13 +151,22 @@ class Result:
             found.append(
                 "This person seems to be in the model's training set, so this is no test of it."
             )
-        ages = self.manifest.card.ages
-        if ages and self.age is not None and not self.manifest.card.holds_for(self.age):
+        return (*found, *self._age_warnings())
+
+    def _age_warnings(self) -> list[str]:
+        card, span, allowed = self.manifest.card, self.manifest.age_span, self.age_allowed_for
+        if self.age is None or not math.isfinite(self.age):
+            return []
+        found, age = [], int(self.age)
+        if card.ages and not card.holds_for(age):
             found.append(
-                f"Age {int(self.age)} is outside the {ages[0]:.0f} to {ages[1]:.0f} years "
-                "that the probabilities hold for."
+                f"Age {age} is outside the {card.ages[0]:.0f} to {card.ages[1]:.0f} years "
+                "that the model was tested on."
             )
-        return tuple(found)
+        if span and allowed is not None and int(allowed) != age:
+            end = "youngest" if allowed > self.age else "oldest"
+            found.append(f"It is judged as at {int(allowed)}, the {end} age the model allows for.")
+        return [" ".join(found)] if found else []
 
     @cached_property
     def probabilities(self) -> dict[str, float]:
@@ -142,11 +174,20 @@ class Result:
 
     @cached_property
     def members(self) -> dict[str, dict[str, float]]:
+        """On the fused answer's footing: as the rule in use would answer, age included, if all
+        members said the same."""
         if not self._selected:
             return {}
-        rows = self.manifest.fusion.member_probabilities(_pooled(self._selected)[None])[0]
-        pairs = zip(self.manifest.members, rows, strict=True)
-        return {member.name: self._by_class(row) for member, row in pairs}
+        logits, fusion = _pooled(self._selected), self.manifest.fusion
+        return self._by_member(fusion.each_alone(logits, self.fusion, self.age_allowed_for))
+
+    @property
+    def members_before_fusion(self) -> dict[str, dict[str, float]]:
+        """From the image alone, each with its own calibration. Every rule starts from these."""
+        if not self._selected:
+            return {}
+        logits = _pooled(self._selected)[None]
+        return self._by_member(self.manifest.fusion.member_probabilities(logits)[0])
 
     @property
     def votes(self) -> dict[str, int]:
@@ -164,13 +205,19 @@ class Result:
 
     @property
     def inconclusive(self) -> bool:
-        return bool(self.probabilities and is_inconclusive(self._fused, self.manifest.ordered))
+        """Too close to call, or against every member, as a stacker's answer can be."""
+        if self.label is None:
+            return False
+        backers = self.votes[self.label]
+        if self.manifest.ordered and self.label != self.manifest.classes[0]:
+            backers = sum(list(self.votes.values())[1:])
+        return not backers or bool(is_inconclusive(self._fused, self.manifest.ordered))
 
     @cached_property
     def by_level(self) -> dict[Level, dict[str, float]]:
         """What each computed level says alone."""
         items = defaultdict(list)
-        for item in self.evidence:
+        for item in self.evidence if self.status == "scored" else ():
             for level in item.tile.levels:
                 items[level].append(item)
         return {level: self._fuse(items[level]) for level in sorted(items)}
@@ -180,27 +227,35 @@ class Result:
         anatomy = self.visit.anatomy
         return standings(anatomy, self.age, self.sex, self.visit.sides_known) if anatomy else ()
 
+    @property
+    def heat_class(self) -> str | None:
+        """What heat is evidence for unless another class is asked for: disease, whatever the
+        answer. Where the classes have no normal one, it is the label."""
+        return self.label and (self.manifest.disease or self.label)
+
     def heatmap(self, class_name: str | None = None, member: str | None = None) -> Heatmap:
-        """Evidence for a class (the label by default), by one member or under learned weights."""
-        if self.grid is None or self.label is None:
+        """Evidence for a class (`heat_class` by default), by one member or by the rule in use."""
+        if self.grid is None or self.heat_class is None:
             raise ValueError("Only a scored scan has a heatmap.")
-        index = self.manifest.classes.index(class_name or self.label)
-        weights = dict(enumerate(self.manifest.fusion.heat_weights))
+        manifest, class_name = self.manifest, class_name or self.heat_class
+        index = manifest.classes.index(class_name)
+        weights = dict(enumerate(manifest.fusion.logit_weights(self.fusion).tolist()))
         if member:
-            only = [spec.name for spec in self.manifest.members].index(member)
-            weights = {only: self.manifest.fusion.members[only].scale}
+            only = [spec.name for spec in manifest.members].index(member)
+            weights = {only: manifest.fusion.members[only].scale}
         maps = [
             (
                 item.tile,
-                [float(w) * item.cams[m][index] for m, w in weights.items() if m in item.cams],
+                {m: weights[m] * cam[index] for m, cam in item.cams.items() if m in weights},
             )
             for item in self._selected
         ]
-        return build_heatmap(maps, self.grid)
+        tone: Tone = "neither" if not manifest.ordered else "disease" if index else "normal"
+        return replace(build_heatmap(maps, self.grid), class_name=class_name, tone=tone)
 
     @cached_property
     def _selected(self) -> list[TileScore]:
-        return self._evidence_for(set(self.selection))
+        return self._evidence_for(set(self.selection)) if self.status == "scored" else []
 
     @property
     def _fused(self) -> Array:
@@ -210,9 +265,13 @@ class Result:
         return [item for item in self.evidence if item.tile.levels & levels]
 
     def _fuse(self, evidence: Sequence[TileScore]) -> dict[str, float]:
-        ages = np.array([self.age]) if self.age_used else None
+        ages = np.array([self.age_allowed_for]) if self.age_used else None
         fused = self.manifest.fusion.probabilities(_pooled(evidence)[None], self.fusion, ages)
         return self._by_class(fused[0])
+
+    def _by_member(self, rows: Array) -> dict[str, dict[str, float]]:
+        pairs = zip(self.manifest.members, rows, strict=True)
+        return {member.name: self._by_class(row) for member, row in pairs}
 
     def _by_class(self, row: Array) -> dict[str, float]:
         return dict(zip(self.manifest.classes, row.tolist(), strict=True))

@@ -9,21 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ad_viewer.analysis.palette import HEAT_STOPS, Tone
 from ad_viewer.imaging.scan import PLANES, Array, Grid, Plane, Scan
 
 if TYPE_CHECKING:
     from ad_viewer.analysis.result import Result
 
-HEAT_OPACITY = 0.6
+HEAT_OPACITY = 0.35  # most of the contrast under it is left, so the hippocampus can be read
 HEAT_THRESHOLD = 0.25
-
-# Purple through orange to yellow: lightness rises steadily, so the order survives colour blindness.
-_HEAT_STOPS = np.array(
-    [(66, 10, 104), (147, 38, 103), (221, 81, 58), (252, 165, 10), (250, 250, 120)]
-)
-HEAT_COLOURS = np.stack(
-    [np.interp(np.arange(256), np.linspace(0, 255, 5), channel) for channel in _HEAT_STOPS.T], 1
-).astype(np.uint8)
 
 Part = tuple[float, float, float, float]  # of a section, as shares: across, up, width, height
 WHOLE: Part = (0, 0, 1, 1)
@@ -163,13 +156,21 @@ def to_grey(section: Array, window: tuple[float, float]) -> Array:
     return (scaled.clip(0, 255) + 0.5).astype(np.uint8)
 
 
-def heat_colours(heat: Array, threshold: float, opacity: float = 1) -> Array:
+def heat_scale(tone: Tone) -> Array:
+    """256 RGB colours, from weak to strong."""
+    stops = np.array(HEAT_STOPS[tone])
+    places = np.linspace(0, 255, len(stops))
+    channels = [np.interp(np.arange(256), places, channel) for channel in stops.T]
+    return np.stack(channels, axis=1).astype(np.uint8)
+
+
+def heat_colours(heat: Array, tone: Tone, threshold: float, opacity: float = 1) -> Array:
     """RGBA bytes: clear where unseen or below the threshold.
 
     Above it the colour fades in, so that lukewarm areas do not hide the anatomy.
     """
-    alpha = opacity * np.clip((np.linspace(0, 1, 256) - threshold) / (0.6 * (1 - threshold)), 0, 1)
-    table = np.column_stack([HEAT_COLOURS, (alpha * 255).astype(np.uint8)])
+    alpha = opacity * np.clip((np.linspace(0, 1, 256) - threshold) / (0.35 * (1 - threshold)), 0, 1)
+    table = np.column_stack([heat_scale(tone), (alpha * 255).astype(np.uint8)])
     return table.take((np.fmax(heat, 0) * 255).astype(np.uint8), axis=0)
 
 

@@ -10,6 +10,8 @@ from ad_viewer.imaging.slicing.views import Settings
 
 REQUIRED_RULES = ("mean", "vote", "weighted", "stacked")
 INCONCLUSIVE_LEAD = 0.2  # of the answer over its rival: P(normal) between 0.4 and 0.6
+_NEAR_TIE = 0.1  # between the normal class and the likeliest other, however many those are
+_SURE_LOGIT = 2.0
 
 
 def softmax(scores: Array) -> Array:
@@ -38,8 +40,11 @@ def decide(probabilities: Array, ordered: bool) -> Array:
 
 
 def is_inconclusive(probabilities: Array, ordered: bool) -> Array:
+    """A tie among the classes of disease alone still answers normal or not."""
     if ordered:
-        return np.abs(2 * probabilities[..., 0] - 1) < INCONCLUSIVE_LEAD
+        normal, rival = probabilities[..., 0], probabilities[..., 1:].max(axis=-1)
+        near_tie = (normal < 0.5) & (rival - normal < _NEAR_TIE)
+        return near_tie | (np.abs(2 * normal - 1) < INCONCLUSIVE_LEAD)
     ranked = np.sort(probabilities, axis=-1)
     return ranked[..., -1] - ranked[..., -2] < INCONCLUSIVE_LEAD
 
@@ -112,6 +117,23 @@ class Rule(Settings):
             return self.with_age.apply(safe_log(fused), ages)
         return self.calibration.apply(safe_log(fused)) if self.calibration else fused
 
+    def shares(self, members: int, classes: int, ordered: bool) -> Array:
+        """How much each member counts; they sum to 1.
+
+        A stacker has no weights to read. There it is how far a class rises when that member alone
+        turns from against it to for it.
+        """
+        if self.kind == "average":
+            return np.array(self.weights)
+        swings = np.zeros(members)
+        for member in range(members if self.kind != "vote" else 0):
+            for sign in (1, -1):
+                logits = np.zeros((classes, members, classes))
+                logits[:, member] = sign * _SURE_LOGIT * np.eye(classes)
+                swings[member] += sign * np.trace(self._combine(softmax(logits), ordered))
+        swings = swings.clip(min=0)
+        return swings / swings.sum() if swings.sum() > 1e-9 else np.full(members, 1 / members)
+
     def _combine(self, members: Array, ordered: bool) -> Array:
         if self.kind == "average":
             return np.einsum("m,smc->sc", np.array(self.weights), members)
@@ -145,13 +167,24 @@ class Fusion(Settings):
 
     @property
     def heat_weights(self) -> Array:
-        """How much each member's logits count under the learned weights."""
-        scales = [member.scale for member in self.members]
-        return np.array(self.rules["weighted"].weights) * scales
+        """Those of the default rule."""
+        return self.logit_weights(self.default)
+
+    def logit_weights(self, rule: str) -> Array:
+        """How much each member's logits count under a rule."""
+        shares = self.rules[rule].shares(len(self.members), len(self.members[0].bias), self.ordered)
+        return shares * [member.scale for member in self.members]
 
     def member_probabilities(self, logits: Array) -> Array:
         """(scan, member, class) logits to calibrated probabilities of the same shape."""
         return np.stack([c.apply(logits[:, m]) for m, c in enumerate(self.members)], axis=1)
+
+    def each_alone(self, logits: Array, rule: str, age: float | None = None) -> Array:
+        """One scan's (member, class) logits to what the rule would answer if every member said
+        what that one says. Only these can be read beside the fused answer."""
+        own = self.member_probabilities(logits[None])[0]
+        ages = None if age is None else np.full(len(own), age)
+        return self.rules[rule].apply(own[:, None].repeat(len(own), axis=1), self.ordered, ages)
 
     def probabilities(self, logits: Array, rule: str, ages: Array | None = None) -> Array:
         return self.rules[rule].apply(self.member_probabilities(logits), self.ordered, ages)

@@ -82,6 +82,11 @@ class Card(Provenance):
     subjects: dict[str, int] = Field(default_factory=dict)  # those scored, by class
     performance: dict[str, Estimate] = Field(default_factory=dict)
 
+    @property
+    def at_chance(self) -> bool:
+        """Whether it was measured, and its AUC's interval reaches down to guessing."""
+        return "auc" in self.performance and self.performance["auc"].low <= 0.5
+
     def holds_for(self, age: float) -> bool:
         return self.ages is not None and self.ages[0] <= age < self.ages[1] + 1
 
@@ -130,6 +135,11 @@ class Manifest(Settings):
     def ordered(self) -> bool:
         """Whether the first class is the normal one, and the others follow by severity."""
         return self.fusion.ordered
+
+    @property
+    def disease(self) -> str | None:
+        """The class whose evidence stands for disease: the most severe, where there is an order."""
+        return self.classes[-1] if self.ordered else None
 
     @property
     def age_span(self) -> tuple[float, float] | None:

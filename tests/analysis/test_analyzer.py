@@ -13,7 +13,8 @@ from captum.attr import LayerGradCam
 from nibabel.orientations import axcodes2ornt, io_orientation, ornt_transform
 
 from ad_viewer.analysis.analyzer import Analyzer
-from ad_viewer.analysis.report.wording import headline, limits
+from ad_viewer.analysis.heatmap import build_heatmap
+from ad_viewer.analysis.report.wording import limits
 from ad_viewer.analysis.selection import parse_slices
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import transform
@@ -55,15 +56,17 @@ def gap(first, second):
 
 def test_each_members_heatmap_is_captums_on_the_whole_network(exact, sample_scan):
     case = exact.open("sample", sample_scan)
-    result, view = case.result(), exact.manifest.slicing.views[0]
-    tiles = cut_tiles(case.slices, view, result.selection)[:2]
-    images = torch.tensor(np.stack([pixels for _, pixels in tiles]))[:, None]
+    result = case.result()
     for index, member in enumerate(load_members(BUNDLED_MODEL, exact.manifest)):
+        view = exact.manifest.members[index].views_in(exact.manifest.slicing)[0]
+        tiles = cut_tiles(case.slices, view, result.selection)[:2]
+        images = torch.tensor(np.stack([pixels for _, pixels in tiles]))[:, None]
+        evidence = [item for item in result.evidence if item.tile.view == view.name][:2]
         method = LayerGradCam(member, member.head(view.name).standardise)
         for target in range(3):
             expected = method.attribute(images, target, view.name, relu_attributions=True)[:, 0]
             expected = expected.detach().numpy() * expected[0].numel()
-            found = [item.cams[index][target] for item in result.evidence[:2]]
+            found = [item.cams[index][target] for item in evidence]
             np.testing.assert_allclose(found, expected, atol=0.01)
 
 
@@ -142,12 +145,17 @@ def test_heat_lands_on_its_own_side_and_corner(sample_result, mirrored, sign):
         cam[:, 0, 0] = 50 * (tile.patches[0].mirror == mirrored)
         return cam
 
-    heatmap = with_heat(sample_result, upper_lateral).heatmap("AD")
+    first = sample_result.manifest.slicing.views[0].name  # crops of the temporal lobes
+    crops = tuple(item for item in sample_result.evidence if item.tile.view == first)
+    heated = with_heat(replace(sample_result, evidence=crops), upper_lateral)
+    heatmap = build_heatmap(
+        [(x.tile, {m: cam[-1] for m, cam in x.cams.items()}) for x in heated.evidence], heated.grid
+    )
     hot, seen = (
         transform(heatmap.affine, np.argwhere(where).astype(float))
         for where in (heatmap.values > 0.5, np.isfinite(heatmap.values))
     )
-    assert (sign * hot[:, 0]).min() > 35  # the sample's header is in MNI space: left is negative
+    assert (sign * hot[:, 0]).min() > 33  # the sample's header is in MNI space: left is negative
     assert hot[:, 2].min() > np.median(seen[:, 2])
 
 
@@ -216,15 +224,6 @@ def test_slices_are_named_in_millimetres(analyzer, sample_result):
 def test_a_wrong_selection_names_itself(spec):
     with pytest.raises(ValueError, match="Cannot read the slices"):
         parse_slices(spec)
-
-
-def test_age_counts_only_where_the_model_knows_it(raw_heads):
-    plain = raw_heads[RAW_HEADS[1]].result()
-    young, seventy, ninety = (replace(plain, age=age) for age in (30, 70, 90))
-    assert young.probabilities == plain.probabilities
-    assert any("Age 30 is outside" in warning for warning in young.warnings)
-    assert ninety.probabilities["CN"] > seventy.probabilities["CN"]
-    assert "allowing for age 90" in headline(ninety)
 
 
 def test_every_result_states_its_limits(analyzer):

@@ -7,10 +7,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from nibabel.processing import resample_from_to
 
 from ad_viewer.analysis.sections import (
-    HEAT_COLOURS,
     Space,
     auto_window,
     heat_colours,
+    heat_scale,
     outlines,
     to_grey,
 )
@@ -54,15 +54,16 @@ def test_any_volume_gets_a_window_that_keeps_its_order(volume):
 
 
 def test_heat_is_clear_where_unseen_or_under_the_threshold():
-    alpha = heat_colours(np.array([np.nan, 0, 0.29, 0.5, 1]), 0.3)[:, 3]
+    alpha = heat_colours(np.array([np.nan, 0, 0.29, 0.5, 1]), "disease", 0.3)[:, 3]
     assert list(alpha[:3]) == [0, 0, 0]
     assert 0 < alpha[3] < alpha[4] == 255
 
 
-def test_hotter_is_always_lighter():
+@pytest.mark.parametrize("tone", ["disease", "normal", "neither"])
+def test_hotter_is_always_lighter(tone):
     from skimage.color import rgb2lab
 
-    assert (np.diff(rgb2lab(HEAT_COLOURS[::8] / 255)[:, 0]) > 0).all()
+    assert (np.diff(rgb2lab(heat_scale(tone)[::8] / 255)[:, 0]) > 0).all()
 
 
 def test_an_outline_follows_the_edges_of_its_area():

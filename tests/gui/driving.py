@@ -30,9 +30,9 @@ def press(window, keys):
     QApplication.processEvents()
 
 
-def click(widget, where=None, button=LEFT):
+def click(widget, where=None, button=LEFT, modifier=Qt.NoModifier):
     assert widget.isVisible() and widget.isEnabled()
-    QTest.mouseClick(widget, button, Qt.NoModifier, where or widget.rect().center())
+    QTest.mouseClick(widget, button, modifier, where or widget.rect().center())
     QApplication.processEvents()
 
 
@@ -111,6 +111,6 @@ def pixels(widget):
 
 
 def hot_pixels(widget):
-    """Where the heatmap's purples and reds are: nothing else is redder than green."""
+    """Where the warm heat is: nothing else is redder than green."""
     shown = pixels(widget)
     return shown[..., 0] > shown[..., 1] + 12

@@ -1,6 +1,7 @@
 """The one-page PDF report of a scan. It needs no display."""
 
 import warnings
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 
@@ -57,6 +58,7 @@ def _write_header(page: Page, result: Result, scan: Scan, show_patient: bool) ->
     page.write(wording.headline(result), 11.5, bold=True)
     page.y += 1
     if result.status == "scored":
+        page.write(wording.stage(result), 9)
         page.write(" ".join([wording.accuracy(result.manifest), *wording.limits(result.manifest)]))
     for warning in result.warnings:
         page.write(warning, colour=CAUTION)
@@ -70,7 +72,7 @@ def _write_scored(page: Page, result: Result, scan: Scan) -> None:
     page.y = max(page.y, bottom)
 
     heatmap = result.heatmap()
-    page.heading(f"Where the model found evidence for {result.label}")
+    page.heading(f"Where the model found evidence {wording.evidence_for(heatmap)}")
     space = Space.aligned(scan, result) or Space.acquired(scan)
     levels = key_levels(space, heatmap, result.selection, _KEY_SLICES)
     _draw_slices(page, space, [(level.plane, level.index) for level in levels], heatmap)
@@ -78,11 +80,13 @@ def _write_scored(page: Page, result: Result, scan: Scan) -> None:
         page.write("Weak", 7, GREY, advance=False)
         page.write("strong", 7, GREY, x=MARGIN + 34, advance=False)
         page.y += 0.7
-        draw_colour_bar(page.axes(MARGIN + 8, 25, 2))
+        draw_colour_bar(page.axes(MARGIN + 8, 25, 2), heatmap)
         page.y -= 0.7
         page.write(wording.SEEN_NOTE, 7, GREY, right=True)
     else:
-        page.write(f"No evidence for {result.label} in the outlined area.", colour=CAUTION)
+        page.write(
+            f"No evidence {wording.evidence_for(heatmap)} in the dotted area.", colour=CAUTION
+        )
     _write_regions(page, result, heatmap)
 
 
@@ -105,33 +109,30 @@ def _write_probabilities(page: Page, result: Result) -> None:
         page.y += 0.6
         page.write(title, width=35)
         page.y = top + row
+    page.write(wording.agreement(result), 7, GREY, width=HALF)
     page.write(wording.slices_used(result), 7, GREY, width=HALF)
     if quality := result.quality:  # a check that did not earn an A is among the warnings
         page.write(f"Quality {quality.grade}: {wording.GRADES[quality.grade]}.", 7, GREY)
 
 
-def _write_table(
-    page: Page, rows: list[list[str]], x: float, width: float, column: float = 15
-) -> None:
-    """The first row holds the headings; the first column, names."""
-    first = width - column * (len(rows[0]) - 1)
-    for row in rows:
-        colour = GREY if row is rows[0] else INK
-        top, bottom = page.y, page.y
-        for place, cell in enumerate(row):
-            page.y = top
-            left, room = (x + first + column * (place - 1), column) if place else (x, first)
-            page.write(cell, 7.5, colour, x=left, width=room, right=place > 0)
-            bottom = max(bottom, page.y)
-        page.y = bottom + 0.2
-
-
 def _write_members(page: Page, result: Result) -> None:
     page.heading("Members", RIGHT, HALF)
-    rows = [[name, *map(wording.percent, row.values())] for name, row in result.members.items()]
     classes = result.manifest.classes
-    _write_table(page, [["", *classes], *rows], RIGHT, HALF, 55 / len(classes))
-    page.write(wording.agreement(result), 7, GREY, x=RIGHT, width=HALF)
+    column, looks_at = 55 / len(classes), wording.looks_at(result.manifest)
+
+    def write_row(name: str, cells: Iterable[str], colour: str) -> None:
+        top, bottom = page.y, page.y
+        for place, cell in enumerate((name, *cells)):
+            page.y = top
+            x, room = (HALF - 55 + column * (place - 1), column) if place else (0, HALF - 55)
+            page.write(cell, 7.5, colour, x=RIGHT + x, width=room, right=place > 0)
+            bottom = max(bottom, page.y)
+        page.y = bottom
+
+    write_row("", classes, GREY)
+    for name, row in result.members.items():
+        write_row(name, map(wording.percent, row.values()), INK)
+        page.write(looks_at[name], 6.5, GREY, x=RIGHT, width=HALF)
 
 
 def _draw_slices(

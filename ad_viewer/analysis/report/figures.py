@@ -12,12 +12,12 @@ from ad_viewer.analysis.report.page import GREY, INK, RULE
 from ad_viewer.analysis.report.volume_wording import name
 from ad_viewer.analysis.report.wording import percent
 from ad_viewer.analysis.sections import (
-    HEAT_COLOURS,
     HEAT_OPACITY,
     HEAT_THRESHOLD,
     Space,
     auto_window,
     heat_colours,
+    heat_scale,
     outlines,
     to_grey,
 )
@@ -39,7 +39,7 @@ def draw_slice(axes: Axes, space: Space, plane: Plane, index: int, heatmap: Heat
     )
     if heatmap:
         heat = heatmap.sample(space.overlay_grid(plane, index))[..., 0]
-        colours = heat_colours(heat, HEAT_THRESHOLD, HEAT_OPACITY).swapaxes(0, 1)
+        colours = heat_colours(heat, heatmap.tone, HEAT_THRESHOLD, HEAT_OPACITY).swapaxes(0, 1)
         axes.imshow(colours, origin="lower", extent=extent, interpolation="bilinear")
         for line in outlines(np.isfinite(heat)):
             axes.plot(*(line * size).T, color=SEEN_OUTLINE, linewidth=0.4, linestyle=":")
@@ -72,8 +72,8 @@ def zoom(axes: Axes, centre: tuple[float, float], size: tuple[float, float]) -> 
         limit(middle - length / 2, middle + length / 2)
 
 
-def draw_colour_bar(axes: Axes) -> None:
-    axes.imshow(HEAT_COLOURS[None, round(255 * HEAT_THRESHOLD) :], aspect="auto")
+def draw_colour_bar(axes: Axes, heatmap: Heatmap) -> None:
+    axes.imshow(heat_scale(heatmap.tone)[None, round(255 * HEAT_THRESHOLD) :], aspect="auto")
     axes.set_axis_off()
 
 

@@ -10,12 +10,14 @@ from ad_viewer.analysis.report.privacy import identifies
 from ad_viewer.imaging.identity import Patient
 
 if TYPE_CHECKING:  # the window reads this module at launch, before it needs SciPy or pydantic
+    from ad_viewer.analysis.heatmap import Heatmap
     from ad_viewer.analysis.result import Result
     from ad_viewer.models.manifest import Manifest
 
 RESEARCH_ONLY = "Research use only. Not for diagnosis."
 GRADES = {"A": "good", "B": "check it yourself", "C": "refused"}
 SEEN_NOTE = "The model saw only the dotted area; the rest was not examined."
+_STAGES_TIED = 0.1  # of their probabilities
 
 
 def percent(probability: float) -> str:
@@ -26,23 +28,66 @@ def percent(probability: float) -> str:
 
 
 def headline(result: Result) -> str:
-    """One sentence, which leads with normal or not where the classes have a normal one."""
+    """One sentence: normal or not where the classes have a normal one, and how sure that is."""
     if result.label is None:
         return f"Not scored. {result.reason}"
     manifest, probabilities = result.manifest, result.probabilities
-    title = manifest.class_titles[result.label]
     if not manifest.ordered:
         lead = "Inconclusive: nearest to" if result.inconclusive else "Most like"
-        return f"{lead} the {title} group ({percent(probabilities[result.label])})."
+        chance = percent(probabilities[result.label]) + _spread(result, result.label)
+        return f"{lead} the {manifest.class_titles[result.label]} group: {chance}."
     normal = manifest.classes[0]
-    chance = percent(probabilities[normal])
-    chance += f", allowing for age {int(result.age)}" if result.age and result.age_used else ""
-    group = f"the normal group, {manifest.class_titles[normal]}"
-    if result.inconclusive:
-        return f"Inconclusive: the match with {group}, is {chance}."
-    if result.label == normal:
-        return f"Resembles {group}: {chance}."
-    return f"Does not resemble the normal group ({normal} {chance}). Nearest group: {title}."
+    lead = f"{'Resembles' if result.label == normal else 'Does not resemble'} the normal group"
+    lead = "Inconclusive, normal or not" if result.inconclusive else lead
+    chance = f"{normal} {percent(probabilities[normal])}{_spread(result, normal)}"
+    return f"{lead}: {chance}{_allowance(result)}."
+
+
+def _spread(result: Result, name: str) -> str:
+    """How far the parts of the evidence differ. It is no confidence interval, and is not so named."""
+    levels = [result.by_level[level] for level in result.selection]
+    for parts, rows in (("members", result.members.values()), ("single slices", levels)):
+        low, high = (percent(pick(row[name] for row in rows)) for pick in (min, max))
+        if low != high:
+            return f" ({parts} range from {low} to {high})"
+    return ""
+
+
+def _allowance(result: Result) -> str:
+    if result.age is None or result.age_allowed_for is None:
+        return ""
+    years = int(result.age_allowed_for)
+    return f", {'allowing for' if years == int(result.age) else 'judged as at'} age {years}"
+
+
+def stage(result: Result) -> str:
+    """Which class of disease is nearest, where there are several and the answer is not normal."""
+    manifest = result.manifest
+    normal, *stages = manifest.classes
+    if not manifest.ordered or len(stages) < 2 or result.label in (None, normal):
+        return ""
+    chance = result.probabilities.__getitem__
+    first, second = sorted(stages, key=chance, reverse=True)[:2]
+    if chance(first) - chance(second) < _STAGES_TIED:
+        return f"It cannot tell {' from '.join(sorted((first, second), key=stages.index))} here."
+    return f"It leans to {first} rather than {second}, which is a much weaker distinction."
+
+
+def evidence_for(heatmap: Heatmap) -> str:
+    """Follows "evidence" or "no evidence"."""
+    name = heatmap.class_name
+    kinds = {"disease": f"of disease ({name})", "normal": f"for normal ({name})"}
+    return kinds.get(heatmap.tone, f"for {name}")
+
+
+def looks_at(manifest: Manifest) -> dict[str, str]:
+    """By member. Nothing for one that sees all the model sees, and has no words of its own."""
+    found = {}
+    for member in manifest.members:
+        views = [view.name for view in member.views_in(manifest.slicing)]
+        own = f"the views {', '.join(views)}" * (len(views) < len(manifest.slicing.views))
+        found[member.name] = f"Looks at {what}" if (what := member.looks_at or own) else ""
+    return found
 
 
 def accuracy(manifest: Manifest) -> str:
@@ -77,14 +122,20 @@ def fusion_title(rule: str) -> str:
 
 
 def agreement(result: Result) -> str:
-    votes = {name: count for name, count in result.votes.items() if count}
+    """On the headline's question. Members with the same evidence agree more easily."""
+    manifest, votes = result.manifest, result.votes
+    if manifest.ordered:
+        normal, *others = votes.values()
+        votes = {"normal": normal, "not normal": sum(others)}
+    votes = {name: count for name, count in votes.items() if count}
     total = sum(votes.values())
     if len(votes) > 1:
         return "The members disagree: " + ", ".join(f"{n} for {c}" for c, n in votes.items()) + "."
     everyone = {1: "The one member says", 2: "Both members say"}.get(
         total, f"All {total} members say"
     )
-    return f"{everyone} {next(iter(votes))}."
+    alike = total > 1 and not any(looks_at(manifest).values())
+    return f"{everyone} {next(iter(votes))}{', from the same slices' * alike}."
 
 
 def slices_used(result: Result) -> str:

@@ -8,7 +8,6 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QVBoxLayout
 
 from ad_viewer.analysis.requests import FeatureMaps, Inspect
-from ad_viewer.analysis.sections import HEAT_COLOURS
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import fill_combo, plain_label
@@ -31,7 +30,7 @@ def channel_sheet(maps: Array) -> tuple[Array, Array]:
     columns = math.ceil(math.sqrt(count * _WIDER_THAN_TALL))
     rows = math.ceil(count / columns)
     cells = np.zeros((rows * columns, height + 1, width + 1, 3), np.uint8)
-    cells[:count, :height, :width] = HEAT_COLOURS.take(maps.astype(np.uint8), axis=0)
+    cells[:count, :height, :width] = maps[..., None]  # grey: a colour would read as evidence
     sheet = cells.reshape(rows, columns, height + 1, width + 1, 3).swapaxes(1, 2)
     channels = np.pad(order, (0, rows * columns - count), constant_values=-1)
     return sheet.reshape(rows * (height + 1), -1, 3), channels.reshape(rows, columns)

@@ -1,4 +1,4 @@
-"""Many slices at once; a click adds one to the selection or takes it out."""
+"""Many slices at once; Ctrl+click adds one to the selection or takes it out."""
 
 import math
 import time
@@ -61,12 +61,13 @@ class Tiles(QWidget):
         index = self._index_at(event.position().toPoint())
         if index is not None and event.button() == Qt.MouseButton.LeftButton:
             self._view.go_to_slice(self._view.plane, index)
-            self._session.choose_current_slice(toggle=True)
+            if event.modifiers() & Qt.KeyboardModifier.ControlModifier:  # never by a stray click
+                self._session.choose_current_slice(toggle=True)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)  # takes back what the first click did to the selection
-        self._session.analysis.dismiss_notice()
-        self._view.set_options(layout="single")
+        self.mousePressEvent(event)
+        if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self._view.set_options(layout="single")
 
     def paintEvent(self, event: QPaintEvent) -> None:
         space, deadline = self._view.space, time.monotonic() + _PAINT_SECONDS
@@ -118,7 +119,7 @@ class Lightbox(QWidget):
         self.model_only = QCheckBox("Only the model's levels")
         self.model_only.setChecked(True)
         self.model_only.toggled.connect(self._refresh)
-        self._hint = plain_label("Click a slice to add it to the selection or take it out", "muted")
+        self._hint = plain_label("Ctrl+click adds a slice to the score or takes it out", "muted")
         self.tiles = Tiles(session)
         self.scroller = QScrollArea(widgetResizable=True)
         self.scroller.setFrameShape(QFrame.Shape.NoFrame)

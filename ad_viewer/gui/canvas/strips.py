@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QHBoxLayout, QSlider
 
 from ad_viewer.analysis.outlining import percentile_legend
 from ad_viewer.analysis.palette import SEEN_OUTLINE
-from ad_viewer.analysis.report.wording import SEEN_NOTE
-from ad_viewer.analysis.sections import HEAT_COLOURS
+from ad_viewer.analysis.report.wording import SEEN_NOTE, evidence_for
+from ad_viewer.analysis.sections import heat_scale
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import button, fill_combo, plain_label
@@ -103,7 +103,7 @@ class Legend(QWidget):
         heatmap = self._overlay.heatmap
         if heatmap is None or heatmap.has_evidence:
             return ""
-        return f"No evidence for {self._overlay.class_name} in these slices"
+        return f"No evidence {evidence_for(heatmap)} in these slices"
 
     def paintEvent(self, event: QPaintEvent) -> None:
         box = QRectF(self.rect()).adjusted(8, 0, -8, -4)
@@ -126,14 +126,16 @@ class Legend(QWidget):
                         write(f"{meaning}  ")
                     write("Uncoloured: no percentile")
                 return
-            if not (self._overlay.heatmap and self._overlay.visible):
+            heatmap = self._overlay.heatmap
+            if not (heatmap and self._overlay.visible):
                 return
             if self.empty_note:
                 write(self.empty_note, theme.WARNING)
             else:
-                write(f"Evidence for {self._overlay.class_name}: none")
+                write(f"Evidence {evidence_for(heatmap)}: none")
                 bar = swatch(150)
-                colours = QImage(HEAT_COLOURS.data, 256, 1, QImage.Format.Format_RGB888)
+                scale = heat_scale(heatmap.tone)
+                colours = QImage(scale.data, 256, 1, QImage.Format.Format_RGB888)
                 painter.drawImage(bar, colours)
                 bar.setWidth(bar.width() * self._overlay.threshold)
                 painter.fillRect(bar, QColor(theme.CONTROL))
@@ -173,7 +175,7 @@ class HeatBar(QWidget):
         if result := self._analysis.scored:
             members = {member.name: member.name for member in result.manifest.members}
             fill_combo(self.classes, result.manifest.class_titles, self._overlay.class_name)
-            fill_combo(self.members, {None: "All networks", **members}, self._overlay.member)
+            fill_combo(self.members, {None: "All members", **members}, self._overlay.member)
 
     def _show_style(self) -> None:
         self.shown.setChecked(self._overlay.heat_shown)

@@ -10,6 +10,7 @@ from ad_viewer.analysis.regions import (
     region_row,
 )
 from ad_viewer.analysis.report.volume_wording import MEASURING, no_volumes
+from ad_viewer.analysis.report.wording import evidence_for
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.controls import plain_label, show_text
 from ad_viewer.gui.widgets.lazy_panel import Panel
@@ -40,7 +41,7 @@ class RegionsTab(Panel):
             return
         lead = "Evidence" if overlay.heatmap.has_evidence else "No evidence"
         self.title.setText(
-            f"{lead} for {overlay.class_name}, from {overlay.member or 'all networks'}"
+            f"{lead} {evidence_for(overlay.heatmap)}, from {overlay.member or 'all members'}"
         )
         if why := no_volumes(result):
             why = f"Regions need the scan's own outlines, and it has none. {why}"

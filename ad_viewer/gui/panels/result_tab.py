@@ -14,7 +14,7 @@ class ResultTab(Panel):
         super().__init__(session.analysis.changed)
         self._analysis = analysis = session.analysis
         self.headline = plain_label(role="headline")
-        self.reason = plain_label()
+        self.reason, self.stage = plain_label(), plain_label(role="muted")
         self.warnings = plain_label(role="warning")
         self.bars, self.members = ProbabilityBars(), MemberBars()
         self.fusion = QComboBox()
@@ -47,6 +47,7 @@ class ResultTab(Panel):
             self.headline,
             self.reason,
             self.bars,
+            self.stage,
             self.warnings,
             self.reset,
             self._scores,
@@ -65,9 +66,10 @@ class ResultTab(Panel):
         self.headline.setText(wording.headline(result) if scored else "Not scored")
         set_role(self.headline, "doubt" if result.inconclusive or not scored else "headline")
         show_text(self.reason, result.reason or "")
+        show_text(self.stage, wording.stage(result))
         show_text(self.warnings, "\n".join(result.warnings))
         self.bars.set_probabilities(result.probabilities, manifest.class_titles)
-        self.reset.setVisible(result.selection != result.default_selection)
+        self.reset.setVisible(scored and result.selection != result.default_selection)
         self.model.setText(f"Model: {manifest.name} ({manifest.identity})")
         self._scores.setVisible(scored)
         findings = volume_wording.findings(result) * (scored or bool(result.standings))
@@ -77,7 +79,7 @@ class ResultTab(Panel):
             rules = {rule: wording.fusion_title(rule) for rule in manifest.fusion_rules}
             rules[manifest.default_fusion] += " (default)"
             fill_combo(self.fusion, rules, result.fusion)
-            self.members.set_members(result.members)
+            self.members.set_members(result.members, wording.looks_at(manifest))
             self.agreement.setText(wording.agreement(result))
             self.slices.setText(wording.slices_used(result))
             self.limits.setText(" ".join(wording.limits(manifest)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QRegularExpression, Qt
+from PySide6.QtCore import QRegularExpression, Qt, QTimer
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import (
     QComboBox,
@@ -33,6 +33,7 @@ from ad_viewer.gui.widgets.controls import (
 from ad_viewer.gui.widgets.lazy_panel import Deferred
 
 _YEARS = r"(1[01]\d|[1-9]\d?)([.,]\d?)?"
+_NEXT_DIGIT_MS = 700
 _SEXES = {"": "Sex", "F": "F", "M": "M"}
 
 
@@ -75,9 +76,10 @@ class SidePanel(QWidget):
         self.age.setAccessibleName("Age")
         self.age.setFixedWidth(52)
         self.age.setValidator(QRegularExpressionValidator(QRegularExpression(_YEARS), self))
-        self.age.textEdited.connect(
-            lambda text: analysis.set_age(float(text.replace(",", ".")) if text else None)
-        )
+        self._typing = QTimer(self, singleShot=True, interval=_NEXT_DIGIT_MS)
+        self._typing.timeout.connect(self._take_age)
+        self.age.textEdited.connect(self._age_edited)
+        self.age.editingFinished.connect(lambda: self._typing.isActive() and self._take_age())
         self.sex = QComboBox()
         self.sex.setAccessibleName("Sex")
         self.sex.setToolTip("The sex chooses the norms for the volumes")
@@ -115,6 +117,7 @@ class SidePanel(QWidget):
         column.addWidget(self.tabs, 1000)
         column.addStretch(1)
         self.setMinimumWidth(self.tabs.tabBar().sizeHint().width() + 10)
+        session.changed.connect(self._typing.stop)  # it was typed for another scan
         session.changed.connect(self._refresh)
         analysis.changed.connect(self._refresh)
         self._refresh()
@@ -149,7 +152,21 @@ class SidePanel(QWidget):
             self.tabs.setCurrentIndex(0)  # the next scan starts with its answer
         self.tabs.setVisible(result is not None)
 
+    @property
+    def _typed_age(self) -> float | None:
+        return float(text.replace(",", ".")) if (text := self.age.text()) else None
+
+    def _age_edited(self, text: str) -> None:
+        """The 7 of 75 is no child's age, and must not flash a refusal."""
+        if text.isdigit() and int(text) <= 11:
+            self._typing.start()
+        else:
+            self._take_age()
+
+    def _take_age(self) -> None:
+        self._typing.stop()
+        self._session.analysis.set_age(self._typed_age)
+
     def _show_age(self, age: float | None) -> None:
-        typed = self.age.text().replace(",", ".")
-        if (float(typed) if typed else None) != age:
+        if self._typed_age != age and not self._typing.isActive():
             self.age.setText("" if age is None else str(int(age)))

@@ -107,6 +107,7 @@ GESTURES = {
     "Zoom": "Ctrl+wheel",
     "Pan": "Middle-drag or Shift+drag",
     "Window (sideways) and level (up, down)": "Right-drag",
+    "Add or remove a slice in the lightbox": "Ctrl+click",
     "Maximise a plane, or go back": "Double-click",
 }
 

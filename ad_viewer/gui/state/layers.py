@@ -127,8 +127,9 @@ class Layers:
         return (heat, _polygons(seen)) if seen.any() else None
 
     def _draw_heat(self, space: Space, plane: Plane, index: int) -> QImage:
-        heat = self._heat(space, plane, index)
-        return _image(heat_colours(heat[0], self._overlay.threshold)) if heat else QImage()
+        heat, heatmap = self._heat(space, plane, index), self._overlay.heatmap
+        assert heat and heatmap
+        return _image(heat_colours(heat[0], heatmap.tone, self._overlay.threshold))
 
     def _draw_codes(
         self, space: Space, plane: Plane, index: int, columns: int, rows: int, part: Part

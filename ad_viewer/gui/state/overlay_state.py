@@ -33,14 +33,14 @@ class OverlayState(QObject):
         self.labels: LabelMap | None = None
         self.anatomy: AnatomyStyle = "none"
         self.structure: str | None = None  # the key of the standing that the user picked
-        self._chosen_class: str | None = None  # None: whichever the answer is
+        self._chosen_class: str | None = None  # None: disease, whatever the answer is
         self._drawn: tuple[object, ...] | None = None
         analysis.changed.connect(self._refresh)
 
     @property
     def class_name(self) -> str | None:
         result = self._analysis.scored
-        return self._chosen_class or (result.label if result else None)
+        return self._chosen_class or (result.heat_class if result else None)
 
     @property
     def filled(self) -> bool:
@@ -88,8 +88,8 @@ class OverlayState(QObject):
         result = self._analysis.scored
         if result is None:
             self._chosen_class = self.member = None
-        # A change of age, or of fusion with the same answer, leaves the heatmap as it is.
-        wanted = (result.selection, self.class_name, self.member) if result else None
+        # A change of age or sex leaves the heatmap as it is.
+        wanted = (result.selection, result.fusion, self.class_name, self.member) if result else None
         if wanted != self._drawn:
             self._drawn = wanted
             self.heatmap = result.heatmap(self.class_name, self.member) if result else None

@@ -1,13 +1,15 @@
 """Class probabilities as bars."""
 
 from collections.abc import Mapping
+from itertools import zip_longest
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
 from ad_viewer.analysis.report.wording import percent
 from ad_viewer.gui.widgets import theme
+from ad_viewer.gui.widgets.controls import plain_label, show_text
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -21,6 +23,7 @@ class _Rows(QWidget):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self._titles: list[str] = []
+        self.in_line_with: list[str] = []  # other titles, whose bars start where these do
         self.setFixedHeight(0)
 
     def _set_rows(self, titles: list[str]) -> None:
@@ -30,7 +33,7 @@ class _Rows(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         metrics = self.fontMetrics()
-        widest = max((metrics.horizontalAdvance(title) for title in self._titles), default=0)
+        widest = max(map(metrics.horizontalAdvance, self._titles + self.in_line_with), default=0)
         left = min(widest + 2, self.width() // 2)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -72,23 +75,52 @@ class ProbabilityBars(_Rows):
             painter.drawRoundedRect(track.adjusted(0, 0, (share - 1) * track.width(), 0), 3, 3)
 
 
-class MemberBars(_Rows):
-    """One stacked bar a member, in the classes' colours."""
+class MemberBars(QWidget):
+    """Each member's bar, over what it looks at."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.members: dict[str, Mapping[str, float]] = {}
+        self._bars: list[_StackedBar] = []
+        self.notes: list[QLabel] = []
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._column.setSpacing(1)
+
+    def set_members(
+        self, members: Mapping[str, Mapping[str, float]], notes: Mapping[str, str]
+    ) -> None:
+        self.members, names = dict(members), list(members)
+        while len(self._bars) < len(names):
+            self._bars.append(_StackedBar())
+            self.notes.append(plain_label(role="small"))
+            self._column.addWidget(self._bars[-1])
+            self._column.addWidget(self.notes[-1])
+        for bar, note, name in zip_longest(self._bars, self.notes, names):
+            bar.setVisible(name is not None)
+            show_text(note, notes.get(name, ""))
+            if name is not None:
+                bar.in_line_with = names
+                bar.set_member(name, members[name])
+
+
+class _StackedBar(_Rows):
+    """One member's probabilities, in the classes' colours."""
 
     row_height = 21
 
-    def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
-        self.members: dict[str, Mapping[str, float]] = {}
+    def __init__(self) -> None:
+        super().__init__()
+        self._probabilities: Mapping[str, float] = {}
 
-    def set_members(self, members: Mapping[str, Mapping[str, float]]) -> None:
-        self.members = dict(members)
-        self._set_rows(list(members))
+    def set_member(self, name: str, probabilities: Mapping[str, float]) -> None:
+        self._probabilities = probabilities
+        self._set_rows([name])
 
     def _paint_bar(self, painter: QPainter, row: int, box: QRectF) -> None:
         left = box.left()
         painter.setPen(QColor(theme.BACKGROUND))
-        for index, (name, value) in enumerate(list(self.members.values())[row].items()):
+        for index, (name, value) in enumerate(self._probabilities.items()):
             part = QRectF(left, box.top() + 2, value * box.width(), box.height() - 4)
             painter.fillRect(part.adjusted(0, 0, -1, 0), QColor(theme.class_colour(index)))
             for text in (f"{name} {percent(value)}", percent(value)):

@@ -1,12 +1,13 @@
 """Bundles unlike the bundled one. Their networks are untrained: only their shape matters here."""
 
+import numpy as np
 import pytest
 
 from ad_viewer.analysis.analyzer import Analyzer
 from ad_viewer.analysis.report import write_report
 from ad_viewer.analysis.requests import Open
 from ad_viewer.runtime.files import SAMPLE_SCAN
-from tests.analysis.made_up import sample_under, untrained_bundle
+from tests.analysis.made_up import bundle_of_own_views, sample_under, untrained_bundle
 from tests.analysis.pdf import pdf_text
 from tests.gui.driving import answer, choose, open_scan, open_tab, press
 
@@ -41,6 +42,24 @@ def test_other_classes_planes_and_layouts(scored, asked, sample_result, tmp_path
 
     write_report(result, scored.session.view.scan, tmp_path / "report.pdf")
     assert classes[-1] in pdf_text(tmp_path / "report.pdf")
+
+
+def test_members_with_their_own_views_say_what_they_look_at(scored, sample_result, tmp_path):
+    model = bundle_of_own_views(tmp_path)
+    scored.session.use_model(model)
+    result = sample_under(model, sample_result)
+    answer(scored, result)
+    write_report(result, scored.session.view.scan, tmp_path / "report.pdf")
+    shown = " ".join(note.text() for note in open_tab(scored, "Result").members.notes)
+    areas = []
+    for place, member in enumerate(result.manifest.members, 1):
+        assert member.looks_at in shown
+        assert member.looks_at in pdf_text(tmp_path / "report.pdf")
+        choose(scored.images.heat.members, place)
+        areas.append(np.isfinite(scored.session.overlay.heatmap.values).sum())
+    assert areas[2] > 2 * max(areas[:2])
+    for title in scored.side.pages:
+        open_tab(scored, title).grab()
 
 
 def test_a_model_of_pictures(qtbot, window, scans, tmp_path):

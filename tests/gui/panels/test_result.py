@@ -86,7 +86,10 @@ def test_fusion_rules(scored, sample_result):
     tab = open_tab(scored, "Result")
     for row, rule in enumerate(sample_result.manifest.fusion_rules):
         choose(tab.fusion, row)
-        assert tab.bars.probabilities == replace(sample_result, fusion=rule).probabilities
+        expected = replace(sample_result, fusion=rule)
+        assert tab.bars.probabilities == expected.probabilities
+        shown = scored.session.overlay.heatmap.values
+        np.testing.assert_array_equal(shown, expected.heatmap().values)
 
 
 def test_an_inconclusive_result_says_so(qtbot, window, sample_result, monkeypatch):
@@ -210,16 +213,58 @@ def test_the_plot_jumps_to_the_clicked_slice(scored):
         assert scored.session.view.index(level.plane) == level.index
 
 
-def test_lightbox_clicks_change_the_selection(scored, sample_result):
+def test_only_a_deliberate_click_in_the_lightbox_changes_the_score(scored, sample_result):
     press(scored, "3")
     lightbox, first = scored.images.lightbox.content, sample_result.selection[0]
-    click(lightbox.tiles, lightbox.tiles.tile(first.index).center())
+    tiles, deliberate = lightbox.tiles, {"modifier": Qt.ControlModifier}
+    click(tiles, tiles.tile(first.index).center())
+    assert scored.session.view.index(first.plane) == first.index
+    assert selection(scored) == sample_result.selection
+    click(tiles, tiles.tile(first.index).center(), **deliberate)
     assert selection(scored) == sample_result.selection[1:]
-    click(lightbox.tiles, lightbox.tiles.tile(first.index).center())
+    click(tiles, tiles.tile(first.index).center(), **deliberate)
     assert selection(scored) == sample_result.selection
     tick(lightbox.model_only)
-    click(lightbox.tiles, lightbox.tiles.tile(first.index - 1).center())
+    click(tiles, tiles.tile(first.index - 1).center(), **deliberate)
     assert "not trained" in scored.images.notice.text.text()
+
+
+def test_it_opens_on_disease_and_evidence_for_normal_is_cool(qtbot, window, sample_result):
+    def cams(item):
+        """Disease on the patient's left, normal on the right."""
+        mirrored = item.tile.patches[0].mirror
+        strengths = 20 * np.array([mirrored, not mirrored, not mirrored])[:, None, None]
+        return {m: np.ones_like(c) * strengths * cropped(item) for m, c in item.cams.items()}
+
+    def cropped(item):
+        return item.tile.patches[0].size[0] < 80
+
+    evidence = tuple(replace(item, cams=cams(item)) for item in sample_result.evidence)
+    open_scan(qtbot, window, SAMPLE_SCAN)
+    answer(window, replace(sample_result, evidence=evidence))
+    assert window.session.analysis.result.label == "CN"
+    view = window.images.planes.views["coronal"]
+    assert view.letters[int(np.nonzero(hot_pixels(view))[1].mean() > view.width() / 2)] == "L"
+    assert sample_result.to_mni[0] @ [*window.session.view.cursor, 1] < 0
+    choose(window.images.heat.classes, 0)
+    shown = pixels(view)
+    assert not hot_pixels(view).any()
+    assert (shown[..., 2] > shown[..., 0] + 40).sum() > 3000
+
+
+def test_a_childs_age_takes_the_score_away_until_it_is_corrected(qtbot, scored, sample_result):
+    tab, analysis, statuses = open_tab(scored, "Result"), scored.session.analysis, set()
+    analysis.changed.connect(lambda: statuses.add(analysis.result.status))
+    QTest.keyClicks(scored.side.age, "75")
+    assert statuses == {"scored"}
+    scored.side.age.selectAll()
+    QTest.keyClicks(scored.side.age, "9")
+    qtbot.waitUntil(lambda: "under 18" in tab.reason.text())
+    assert not (tab.bars.probabilities or tab.members.isVisible() or scored.session.overlay.heatmap)
+    assert not scored.commands["save_heatmap"].isEnabled()
+    QTest.keyClicks(scored.side.age, "0")
+    assert tab.bars.probabilities == replace(sample_result, age=90).probabilities
+    assert scored.session.overlay.heatmap
 
 
 def test_levels_not_yet_computed_are_asked_for(qtbot, window, asked, sample_result):
