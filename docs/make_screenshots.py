@@ -9,6 +9,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtGui import QColor, QImage, QPainter
@@ -58,7 +59,8 @@ def draw(window: MainWindow, scratch: Path) -> None:
         raise SystemExit(f"The sample was not scored. {analysis.error}")
     picture(window).save(str(IMAGES / "viewer.png"))
 
-    write_report(analysis.scored, view.scan, scratch / "report.pdf")
+    aged = replace(analysis.scored, age=float(EXAMPLE_AGE))
+    write_report(aged, view.scan, scratch / "report.pdf")
     command = ["pdftoppm", "-r", "110", "-png", "-singlefile"]
     subprocess.run([*command, scratch / "report.pdf", IMAGES / "report"], check=True)
 
@@ -79,6 +81,12 @@ def draw(window: MainWindow, scratch: Path) -> None:
         tabs.setCurrentIndex(place)
         panels.append(picture(window.side))
     side_by_side(panels).save(str(IMAGES / "tabs.png"))
+
+    tabs.setCurrentIndex(list(window.side.pages).index("Anatomy"))
+    view.set_options(layout="planes")
+    session.overlay.show_heat(False)
+    session.go_to_structure(next(x for x in aged.standings if x.key == "hippocampus_left"))
+    picture(window).save(str(IMAGES / "anatomy.png"))
 
 
 def main() -> None:

@@ -44,6 +44,7 @@ def to_json(result: Result) -> Record:
             "fusion": result.fusion,
             "age_used": result.age_used,
             "votes": result.votes,
+            "members_before_fusion": result.members_before_fusion,
             "slices": [f"{level.plane}:{level.mm:.1f}" for level in result.selection],
         }
     return record | _measures(result)
@@ -76,7 +77,8 @@ def outlines_of(result: Result) -> LabelMap | None:
 def save_heatmap(heatmap: Heatmap, scan: Scan, path: Path) -> None:
     """Float32 heat from 0 to 1 on the input's own grid, 0 where the model did not look."""
     values = heatmap.sample(_reversed(scan.stored)).T
-    description = "AD Viewer Grad-CAM. Research use only."
+    name = heatmap.class_name.encode("ascii", "replace").decode()[:25]  # the field holds 80 bytes
+    description = f"AD Viewer Grad-CAM: evidence for {name}. Research use only."
     write_overlay(np.fmax(values, 0, out=values), scan.stored, path, description)
 
 

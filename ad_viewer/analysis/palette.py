@@ -9,11 +9,11 @@ from typing import Literal
 # What a heatmap is evidence of. It is "neither" where a model's classes include no normal one.
 Tone = Literal["disease", "normal", "neither"]
 
-# From weak to strong. Lightness rises steadily, so the order survives colour blindness.
+# From weak to strong. Each deepens steadily, so the order survives colour blindness.
 HEAT_STOPS: dict[Tone, tuple[tuple[int, int, int], ...]] = {
-    "disease": ((170, 0, 0), (230, 20, 0), (255, 80, 0), (255, 145, 0), (255, 215, 0)),
-    "normal": ((0, 20, 190), (0, 60, 255), (0, 120, 255), (0, 175, 255), (0, 230, 255)),
-    "neither": ((90, 0, 130), (140, 0, 180), (195, 0, 220), (240, 40, 245), (255, 130, 255)),
+    "disease": ((255, 230, 90), (255, 190, 30), (255, 120, 0), (255, 20, 0)),
+    "normal": ((130, 235, 255), (50, 200, 255), (0, 140, 255), (0, 60, 255)),
+    "neither": ((255, 190, 255), (250, 120, 255), (215, 50, 255), (160, 0, 230)),
 }
 SEEN_OUTLINE = "#c9ced6"
 

@@ -15,8 +15,9 @@ from ad_viewer.imaging.scan import PLANES, Array, Grid, Plane, Scan
 if TYPE_CHECKING:
     from ad_viewer.analysis.result import Result
 
-HEAT_OPACITY = 0.35  # most of the contrast under it is left, so the hippocampus can be read
+HEAT_OPACITY = 0.55
 HEAT_THRESHOLD = 0.25
+_LUMA = np.array([0.299, 0.587, 0.114])
 
 Part = tuple[float, float, float, float]  # of a section, as shares: across, up, width, height
 WHOLE: Part = (0, 0, 1, 1)
@@ -164,14 +165,31 @@ def heat_scale(tone: Tone) -> Array:
     return np.stack(channels, axis=1).astype(np.uint8)
 
 
-def heat_colours(heat: Array, tone: Tone, threshold: float, opacity: float = 1) -> Array:
-    """RGBA bytes: clear where unseen or below the threshold.
+def tinted(
+    grey: Array,
+    heat: Array,
+    tone: Tone,
+    threshold: float = HEAT_THRESHOLD,
+    opacity: float = HEAT_OPACITY,
+) -> Array:
+    """RGB bytes of a section under its heat, which covers the same rectangle at any fineness.
 
-    Above it the colour fades in, so that lukewarm areas do not hide the anatomy.
+    Heat adds hue and leaves lightness alone. Paint laid over the scan would make dark fluid look
+    like tissue, just where the atrophy is.
     """
-    alpha = opacity * np.clip((np.linspace(0, 1, 256) - threshold) / (0.35 * (1 - threshold)), 0, 1)
-    table = np.column_stack([heat_scale(tone), (alpha * 255).astype(np.uint8)])
-    return table.take((np.fmax(heat, 0) * 255).astype(np.uint8), axis=0)
+    size = np.maximum(grey.shape[:2], heat.shape)
+    strength = _resized((np.fmax(heat, 0) * 255).astype(np.uint8), size)
+    fade = np.clip((np.linspace(0, 1, 256) - threshold) / (0.35 * (1 - threshold)), 0, 1)
+    colours = heat_scale(tone)
+    shifts = (colours - (colours @ _LUMA)[:, None]) * (opacity * fade)[:, None]
+    base = np.atleast_3d(_resized(grey, size))
+    return (base + shifts.astype(np.int16).take(strength, axis=0)).clip(0, 255).astype(np.uint8)
+
+
+def _resized(pixels: Array, size: Array) -> Array:
+    from PIL import Image
+
+    return np.asarray(Image.fromarray(pixels).resize((size[1], size[0]), Image.Resampling.BILINEAR))
 
 
 def outlines(inside: Array) -> list[Array]:

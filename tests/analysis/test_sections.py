@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from nibabel.processing import resample_from_to
+from PIL import Image
 
 from ad_viewer.analysis.sections import (
     Space,
     auto_window,
-    heat_colours,
     heat_scale,
     outlines,
+    tinted,
     to_grey,
 )
 from ad_viewer.imaging.scan import PLANES, Grid, Scan
@@ -54,16 +55,24 @@ def test_any_volume_gets_a_window_that_keeps_its_order(volume):
 
 
 def test_heat_is_clear_where_unseen_or_under_the_threshold():
-    alpha = heat_colours(np.array([np.nan, 0, 0.29, 0.5, 1]), "disease", 0.3)[:, 3]
-    assert list(alpha[:3]) == [0, 0, 0]
-    assert 0 < alpha[3] < alpha[4] == 255
+    grey, heat = np.full((1, 5), 128, np.uint8), np.array([[np.nan, 0, 0.29, 0.5, 1]])
+    red, _, blue = tinted(grey, heat, "disease", 0.3)[0].T.astype(int)
+    assert list(red[:3]) == list(blue[:3]) == [128] * 3
+    assert 0 < (red - blue)[3] < (red - blue)[4]
+
+
+@given(st.floats(0, 1), st.sampled_from(["disease", "normal", "neither"]))
+def test_the_anatomy_keeps_its_lightness_under_any_heat(heat, tone):
+    grey = np.arange(30, 200, dtype=np.uint8)[None]  # from fluid to white matter
+    shown = Image.fromarray(tinted(grey, np.full((1, 2), heat), tone)).convert("L")
+    np.testing.assert_allclose(np.asarray(shown, int), grey, atol=14)
 
 
 @pytest.mark.parametrize("tone", ["disease", "normal", "neither"])
-def test_hotter_is_always_lighter(tone):
+def test_hotter_is_always_deeper(tone):
     from skimage.color import rgb2lab
 
-    assert (np.diff(rgb2lab(heat_scale(tone)[::8] / 255)[:, 0]) > 0).all()
+    assert (np.diff(rgb2lab(heat_scale(tone)[::8] / 255)[:, 0]) < 0).all()
 
 
 def test_an_outline_follows_the_edges_of_its_area():

@@ -111,6 +111,6 @@ def pixels(widget):
 
 
 def hot_pixels(widget):
-    """Where the warm heat is: nothing else is redder than green."""
+    """Where the warm heat is: nothing else is redder than both green and blue."""
     shown = pixels(widget)
-    return shown[..., 0] > shown[..., 1] + 12
+    return shown[..., 0] > np.maximum(shown[..., 1], shown[..., 2]) + 12

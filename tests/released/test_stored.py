@@ -1,6 +1,7 @@
 """Format-1 bundles, runs and batch folders. `make_stored.py` made them with the released code."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -26,8 +27,9 @@ def test_a_bundle_keeps_its_identity_and_scores_as_it_did(root, facts):
         assert record[key] == then[key]
     assert record["probabilities"] == approx(then["probabilities"], rel=0.01)
     for name, probabilities in then["members"].items():
-        assert record["members"][name] == approx(probabilities, rel=0.01)
-    assert np.nansum(result.heatmap("AD").values) == approx(facts["heat"], rel=0.01)
+        assert record["members_before_fusion"][name] == approx(probabilities, rel=0.01)
+    heatmap = replace(result, fusion="weighted").heatmap("AD")  # the only one there was then
+    assert np.nansum(heatmap.values) == approx(facts["heat"], rel=0.01)
 
 
 def test_a_half_finished_run_resumes_to_the_same_model(root, facts):
@@ -39,7 +41,8 @@ def test_a_half_finished_run_resumes_to_the_same_model(root, facts):
     epochs = [(event["fold"], event["epoch"]) for event in events if event["kind"] == "epoch"]
     assert epochs == [(1, 4), *(("final", epoch) for epoch in (1, 2, 3, 4))]
     assert events[-1]["kind"] == "finished"
-    members = ad_viewer.analyze(min(root.glob("pictures/axial/*")), root / "run/model").members
+    first = min(root.glob("pictures/axial/*"))
+    members = ad_viewer.analyze(first, root / "run/model").members_before_fusion
     for name, probabilities in facts["finished"].items():
         assert members[name] == approx(probabilities, abs=0.002)
 

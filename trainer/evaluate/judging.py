@@ -65,7 +65,8 @@ def judge(cohort: Cohort, run: BatchRun, baselines: Sequence[str]) -> tuple[Pred
         return np.array([[row[name] for name in manifest.classes] for row in rows])
 
     records, entries = [scan.record for scan in scans], [scan.entry for scan in scans]
-    members = {m.name: table([r["members"][m.name] for r in records]) for m in manifest.members}
+    own = [record["members_before_fusion"] for record in records]
+    members = {m.name: table([each[m.name] for each in own]) for m in manifest.members}
     stacked, rule = np.stack(list(members.values()), axis=1), records[0]["fusion"]
     rules = {name: x.apply(stacked, manifest.ordered) for name, x in manifest.fusion.rules.items()}
     if any(record["age_used"] for record in records):

@@ -12,13 +12,12 @@ from ad_viewer.analysis.report.page import GREY, INK, RULE
 from ad_viewer.analysis.report.volume_wording import name
 from ad_viewer.analysis.report.wording import percent
 from ad_viewer.analysis.sections import (
-    HEAT_OPACITY,
     HEAT_THRESHOLD,
     Space,
     auto_window,
-    heat_colours,
     heat_scale,
     outlines,
+    tinted,
     to_grey,
 )
 from ad_viewer.anatomy.label_map import LabelMap
@@ -33,16 +32,16 @@ def draw_slice(axes: Axes, space: Space, plane: Plane, index: int, heatmap: Heat
     """In the radiological convention, on black, in true proportions."""
     size = space.size(plane)
     extent = (0, size[0], 0, size[1])
-    grey = to_grey(space.section(plane, index), auto_window(space.scan)).swapaxes(0, 1)
-    axes.imshow(
-        grey, "gray", vmin=0, vmax=255, origin="lower", extent=extent, interpolation="bilinear"
-    )
+    shown = to_grey(space.section(plane, index), auto_window(space.scan))
     if heatmap:
         heat = heatmap.sample(space.overlay_grid(plane, index))[..., 0]
-        colours = heat_colours(heat, heatmap.tone, HEAT_THRESHOLD, HEAT_OPACITY).swapaxes(0, 1)
-        axes.imshow(colours, origin="lower", extent=extent, interpolation="bilinear")
+        shown = tinted(shown, heat, heatmap.tone)
         for line in outlines(np.isfinite(heat)):
             axes.plot(*(line * size).T, color=SEEN_OUTLINE, linewidth=0.4, linestyle=":")
+    rows = shown.swapaxes(0, 1)
+    axes.imshow(
+        rows, "gray", vmin=0, vmax=255, origin="lower", extent=extent, interpolation="bilinear"
+    )
     across, up = np.array(size) / 2
     half = max(across, up) * 1.1
     sign = -1 if space.scan.is_mirrored(plane) else 1

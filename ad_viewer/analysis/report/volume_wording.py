@@ -95,9 +95,12 @@ def findings(result: Result) -> str:
     """What is abnormal, or why nothing can be said."""
     from ad_viewer.anatomy.standings import missing_percentiles
 
-    if why := no_volumes(result) or missing_percentiles(result.age):
+    if why := no_volumes(result):
         return why
     shown, found = listed(result), []
+    if why := missing_percentiles(result.age):
+        sizes = [f"{name(x)} {amount(x)}." for x in by_title(shown)["Hippocampus"]]
+        return " ".join([*sizes, why])
     for word in ("small", "wide"):
         if names := _names([each for each in shown if fault(each) == word]):
             found.append(f"{word.capitalize()} for age: {names}.")

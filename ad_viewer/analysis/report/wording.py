@@ -44,7 +44,7 @@ def headline(result: Result) -> str:
 
 
 def _spread(result: Result, name: str) -> str:
-    """How far the parts of the evidence differ. It is no confidence interval, and is not so named."""
+    """How far the parts of the evidence differ, which is less than a confidence interval."""
     levels = [result.by_level[level] for level in result.selection]
     for parts, rows in (("members", result.members.values()), ("single slices", levels)):
         low, high = (percent(pick(row[name] for row in rows)) for pick in (min, max))
@@ -69,8 +69,8 @@ def stage(result: Result) -> str:
     chance = result.probabilities.__getitem__
     first, second = sorted(stages, key=chance, reverse=True)[:2]
     if chance(first) - chance(second) < _STAGES_TIED:
-        return f"It cannot tell {' from '.join(sorted((first, second), key=stages.index))} here."
-    return f"It leans to {first} rather than {second}, which is a much weaker distinction."
+        return f"The model cannot tell {' from '.join(sorted((first, second), key=stages.index))} here."
+    return f"The model leans to {first} rather than {second}, which is a much weaker distinction."
 
 
 def evidence_for(heatmap: Heatmap) -> str:

@@ -111,7 +111,8 @@ class AnalysisState(QObject):
         self._show(self.result)
 
     def is_selected(self, plane: Plane, index: int) -> bool:
-        return any(level.plane == plane and level.index == index for level in self.selection)
+        levels = self.selection if self.scored else ()
+        return any(level.plane == plane and level.index == index for level in levels)
 
     def select(self, levels: Iterable["Level"]) -> None:
         if not self.scored:

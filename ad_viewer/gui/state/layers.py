@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 
 from ad_viewer.analysis.outlining import outline_codes
 from ad_viewer.analysis.palette import SEEN_OUTLINE
-from ad_viewer.analysis.sections import Part, Space, heat_colours, outlines, to_grey
+from ad_viewer.analysis.sections import Part, Space, outlines, tinted, to_grey
 from ad_viewer.gui.state.overlay_state import OverlayState
 from ad_viewer.gui.state.view_state import ViewState
 from ad_viewer.imaging.scan import Array, Grid, Plane
@@ -19,7 +19,6 @@ _WHOLE = QRectF(0, 0, 1, 1)
 _FORMATS = {
     (): QImage.Format.Format_Grayscale8,
     (3,): QImage.Format.Format_RGB888,
-    (4,): QImage.Format.Format_RGBA8888,
 }
 
 
@@ -51,6 +50,7 @@ class Layers:
         view.space_changed.connect(self._codes.cache_clear)
         view.space_changed.connect(self._forget_all)
         view.contrast_changed.connect(self._grey.cache_clear)
+        view.contrast_changed.connect(self._colours.cache_clear)
         overlay.heatmap_changed.connect(self._heat.cache_clear)
         overlay.heatmap_changed.connect(self._colours.cache_clear)
         overlay.style_changed.connect(self._colours.cache_clear)
@@ -71,13 +71,13 @@ class Layers:
         overlay = self._overlay
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawImage(_WHOLE, self._grey(space, plane, index))
         if overlay.heat_shown and (heat := self._heat(space, plane, index)):
-            painter.setOpacity(overlay.opacity)
             painter.drawImage(_WHOLE, self._colours(space, plane, index))
             painter.setOpacity(0.85)
             self._stroke(painter, heat[1], SEEN_OUTLINE, Qt.PenStyle.DotLine)
-        painter.setOpacity(1)
+            painter.setOpacity(1)
+        else:
+            painter.drawImage(_WHOLE, self._grey(space, plane, index))
         if overlay.labels and overlay.anatomy != "none":
             self._paint_anatomy(painter, space, plane, index)
         if overlay.template:
@@ -127,9 +127,12 @@ class Layers:
         return (heat, _polygons(seen)) if seen.any() else None
 
     def _draw_heat(self, space: Space, plane: Plane, index: int) -> QImage:
-        heat, heatmap = self._heat(space, plane, index), self._overlay.heatmap
-        assert heat and heatmap
-        return _image(heat_colours(heat[0], heatmap.tone, self._overlay.threshold))
+        overlay, heat = self._overlay, self._heat(space, plane, index)
+        assert heat and overlay.heatmap
+        grey = to_grey(self._section(space, plane, index), self._view.window)
+        return _image(
+            tinted(grey, heat[0], overlay.heatmap.tone, overlay.threshold, overlay.opacity)
+        )
 
     def _draw_codes(
         self, space: Space, plane: Plane, index: int, columns: int, rows: int, part: Part
