@@ -45,12 +45,15 @@ def headline(result: Result) -> str:
 
 def _spread(result: Result, name: str) -> str:
     """How far the parts of the evidence differ, which is less than a confidence interval."""
-    levels = [result.by_level[level] for level in result.selection]
-    for parts, rows in (("members", result.members.values()), ("single slices", levels)):
-        low, high = (percent(pick(row[name] for row in rows)) for pick in (min, max))
-        if low != high:
-            return f" ({parts} range from {low} to {high})"
-    return ""
+    if members := _range([row[name] for row in result.members.values()]):
+        return f" (members {members})"
+    slices = _range([result.by_level[level][name] for level in result.selection])
+    return f" (single slices {slices})" if slices else ""
+
+
+def _range(probabilities: list[float]) -> str:
+    low, high = percent(min(probabilities)), percent(max(probabilities))
+    return f"range from {low} to {high}" if low != high else ""
 
 
 def _allowance(result: Result) -> str:
@@ -69,7 +72,8 @@ def stage(result: Result) -> str:
     chance = result.probabilities.__getitem__
     first, second = sorted(stages, key=chance, reverse=True)[:2]
     if chance(first) - chance(second) < _STAGES_TIED:
-        return f"The model cannot tell {' from '.join(sorted((first, second), key=stages.index))} here."
+        milder, worse = sorted((first, second), key=stages.index)
+        return f"The model cannot tell {milder} from {worse} here."
     return f"The model leans to {first} rather than {second}, which is a much weaker distinction."
 
 
