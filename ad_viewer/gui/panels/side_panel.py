@@ -79,7 +79,7 @@ class SidePanel(QWidget):
         self._typing = QTimer(self, singleShot=True, interval=_NEXT_DIGIT_MS)
         self._typing.timeout.connect(self._take_age)
         self.age.textEdited.connect(self._age_edited)
-        self.age.editingFinished.connect(lambda: self._typing.isActive() and self._take_age())
+        self.age.editingFinished.connect(self._finish_typing)
         self.sex = QComboBox()
         self.sex.setAccessibleName("Sex")
         self.sex.setToolTip("The sex chooses the norms for the volumes")
@@ -161,6 +161,10 @@ class SidePanel(QWidget):
         if text.isdigit() and int(text) <= 11:
             self._typing.start()
         else:
+            self._take_age()
+
+    def _finish_typing(self) -> None:
+        if self._typing.isActive():  # an age that nobody edited keeps the file's decimals
             self._take_age()
 
     def _take_age(self) -> None:
