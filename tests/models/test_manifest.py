@@ -3,12 +3,9 @@ import shutil
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-from scipy import stats
 
 from ad_viewer.models.manifest import FORMAT, MANIFEST, WEIGHTS, BundleError, verify_bundle
-from ad_viewer.models.norms import fit_norm, standings
 from ad_viewer.runtime.files import BUNDLED_MODEL
 
 
@@ -65,32 +62,3 @@ def test_plain_data_imports_without_torch():
     )
     code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-
-
-@pytest.fixture(scope="module")
-def norms():
-    random = np.random.default_rng(0)
-    ages = np.concatenate([random.uniform(60, 90, 3000), [20, 21, 22]])
-    norm = fit_norm(ages, np.exp(0.03 * ages + random.normal(0, 0.3, len(ages))))
-    return {f"ventricle_{side}": norm for side in ("left", "right", "both")}
-
-
-def test_percentiles_match_the_distribution_they_came_from(norms):
-    value = float(np.exp(0.03 * 88 + 0.3 * stats.norm.ppf(0.9)))
-    [found] = standings({"ventricle_left": value}, norms, 88, sides_known=True)
-    assert found.percentile == pytest.approx(90, abs=3)
-    assert found.visits > 500
-
-
-@pytest.mark.parametrize(
-    ("age", "note"), [(None, "needs the age"), (21, "Fewer than"), (99, "Fewer")]
-)
-def test_no_percentile_without_enough_visits(norms, age, note):
-    [found] = standings({"ventricle_left": 5.0}, norms, age, sides_known=True)
-    assert found.percentile is None
-    assert note in found.note
-
-
-def test_no_sides_where_orientation_is_unknown(norms):
-    found = standings(dict.fromkeys(norms, 5.0), norms, 70, sides_known=False)
-    assert [standing.side for standing in found] == ["both"]

@@ -38,7 +38,8 @@ def write_volumes(page: Page, result: Result, scan: Scan) -> None:
     for sentence in words.withheld(result):
         page.write(sentence, _TYPE, CAUTION)
     notes = "Asymmetry is left less right. " * result.visit.sides_known
-    page.write(f"{words.basis(result)} {notes}Charts: mL by age. {words.BANDS_NOTE}", _TYPE, GREY)
+    notes += "The hippocampus is outlined in bright green. Charts: mL by age."
+    page.write(f"{words.basis(result)} {notes} {words.BANDS_NOTE}", _TYPE, GREY)
 
 
 def _write_table(page: Page, result: Result) -> None:

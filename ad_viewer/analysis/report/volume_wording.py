@@ -56,7 +56,7 @@ def amount(standing: Standing) -> str:
     if value is None:
         return "withheld"
     if standing.unit == "%":
-        return f"{value:.0f}%" if standing.atrophy_is else f"{value:+z.0f}%"
+        return f"{value:z.0f}%" if standing.atrophy_is or not round(value) else f"{value:+.0f}%"
     return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f} mL"
 
 
