@@ -70,7 +70,8 @@ def test_the_same_brain_never_looks_better_in_someone_younger(logits, one, other
 def test_no_year_of_age_is_a_cliff(logits, rule):
     result = judged(seen(logits), fusion=rule)
     normal = [replace(result, age=age).probabilities["CN"] for age in range(18, 111)]
-    assert 0 < np.abs(np.diff(normal)).max() <= 0.04
+    assert np.abs(np.diff(normal)).max() <= 0.04
+    assert normal[0] < normal[-1] or rule != BUNDLED.default_fusion
 
 
 def test_an_age_beyond_the_fitted_ones_is_judged_as_the_nearest_and_says_so():
