@@ -233,7 +233,7 @@ def test_it_opens_on_disease_and_evidence_for_normal_is_cool(qtbot, window, samp
     def cams(item):
         """Disease on the patient's left, normal on the right."""
         mirrored = item.tile.patches[0].mirror
-        strengths = 20 * np.array([mirrored, not mirrored, not mirrored])[:, None, None]
+        strengths = 1000 * np.array([mirrored, not mirrored, not mirrored])[:, None, None]
         return {m: np.ones_like(c) * strengths * cropped(item) for m, c in item.cams.items()}
 
     def cropped(item):
