@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
 from ad_viewer import __version__
 
@@ -23,12 +23,19 @@ UNUSED = re.compile(
 
 analysis = Analysis(
     [str(Path(SPECPATH, "frozen_main.py"))],
-    datas=collect_data_files("ad_viewer") + collect_data_files("trainer"),
+    datas=[
+        *collect_data_files("ad_viewer"),
+        *collect_data_files("trainer"),
+        *collect_data_files("highdicom"),  # the standard's tables
+        # These ask for their own version as they are imported.
+        *(entry for name in ("pydicom", "pyjpegls", "pynetdicom") for entry in copy_metadata(name)),
+    ],
     hiddenimports=[
         # Workers import their functions by name, as pydicom does its decoders.
         *collect_submodules("ad_viewer"),
         *collect_submodules("trainer"),
         *collect_submodules("pydicom.pixels"),
+        *("gdcm", "_gdcm.gdcmswig", "_gdcm._gdcmswig", "jpeg_ls", "_CharLS"),
     ],
     excludes=[
         *("tkinter", "readline", "gmpy2", "IPython", "pytest", "pandas", "dask", "distributed"),

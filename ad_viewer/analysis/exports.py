@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ad_viewer.analysis.heatmap import Heatmap
+from ad_viewer.analysis.report.volume_wording import findings, no_volumes, withheld
 from ad_viewer.analysis.result import Result
 from ad_viewer.anatomy.label_map import LabelMap
-from ad_viewer.anatomy.standings import missing_percentiles
 from ad_viewer.imaging.formats.overlay import write_overlay
 from ad_viewer.imaging.scan import Grid, Scan
 
@@ -52,8 +52,7 @@ def to_json(result: Result) -> Record:
 
 def _measures(result: Result) -> Record:
     """They need no model, so a scan that only the model refuses has them too."""
-    notes = [result.visit.anatomy.note] if result.visit.anatomy else []
-    notes += [missing_percentiles(result.age)] if result.standings else []
+    anatomy = result.visit.anatomy
     return {
         "measures": {
             each.key: {
@@ -65,7 +64,9 @@ def _measures(result: Result) -> Record:
             }
             for each in result.standings
         },
-        "measures_note": " ".join(filter(None, notes)) or None,
+        "findings": findings(result) if result.standings else None,
+        "withheld": " ".join(withheld(result)) or None,
+        "measures_note": (anatomy and anatomy.note) or None,
     }
 
 
@@ -85,8 +86,7 @@ def save_heatmap(heatmap: Heatmap, scan: Scan, path: Path) -> None:
 def save_segmentation(result: Result, scan: Scan, path: Path) -> None:
     """Each structure's number on the input's own grid. Raises ValueError if there are none."""
     if (outlines := outlines_of(result)) is None:
-        why = result.visit.anatomy.note if result.visit.anatomy else ""
-        raise ValueError(f"This scan has no outlines. {why or result.reason or ''}".strip())
+        raise ValueError(f"This scan has no outlines. {no_volumes(result)}")
     doubt = "" if scan.sides_known else " Left and right may be swapped."
     description = f"AD Viewer labels. Research use only.{doubt}"
     write_overlay(outlines.on(_reversed(scan.stored)).T, scan.stored, path, description, True)

@@ -13,16 +13,19 @@ from ad_viewer.analysis.batch.journal import OutputError
 from ad_viewer.analysis.batch.options import ScanOptions
 from ad_viewer.analysis.batch.outputs import ON_REQUEST
 from ad_viewer.analysis.batch.table import IDENTITY, result_notes
-from ad_viewer.analysis.batch.volume_words import abnormal, hippocampi, withheld
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report.wording import percent
+from ad_viewer.cli.courier import Courier
 from ad_viewer.models.manifest import BundleError, Manifest
 from ad_viewer.runtime.pool import PoolError
+
+_FILE_TITLES = {"dicom": "DICOM"}
 
 
 def analyze(arguments: Namespace) -> int:
     order = _order(arguments)
     try:
+        courier = None if arguments.send is None else Courier(arguments)
         started = plan(order)
     except (BundleError, ValueError) as error:
         _say(f"ad-viewer: error: {error}")
@@ -40,13 +43,16 @@ def analyze(arguments: Namespace) -> int:
                 else:
                     counts[item["status"]] += 1
                     with_numbers |= bool(item["probabilities"] or item["measures"])
+                    item = item | {"sent": courier.send(item)} if courier else item
                     text = json.dumps(item) if arguments.json else _describe(item, batch.manifest)
                     print(text, flush=True)
                     _show_progress(item, counts.total(), len(batch.sources), pace)
     except (OutputError, PoolError) as error:
         _say(f"ad-viewer: error: {error}")
         return 1
-    return int(counts["scored"] < counts.total())
+    if courier:
+        _say(*courier.faults, courier.summary)
+    return int(counts["scored"] < counts.total() or bool(courier and courier.unsent))
 
 
 def _order(arguments: Namespace) -> Order:
@@ -98,14 +104,27 @@ def _describe(record: Record, manifest: Manifest) -> str:
         record[key] for key in (*IDENTITY, "study_date", "series_description") if record.get(key)
     ]:
         lines.append(_printable(", ".join(known)))
-    if sizes := hippocampi(record):
-        lines.append(f"Hippocampus: {sizes}")
-    compared = any(each["percentile"] for each in record["measures"].values())
-    nothing = "No volume with a percentile is abnormal for age." if compared else ""
-    lines += filter(None, (abnormal(record) or nothing, withheld(record), record["measures_note"]))
+    about_volumes = (record[key] for key in ("findings", "withheld", "measures_note"))
+    lines += [x for x in (_hippocampi(record), *about_volumes) if x and x not in record["warnings"]]
     lines += [f"Warning: {warning}" for warning in record["warnings"]]
-    lines += [f"{kind.title()}: {record[kind]}" for kind in ON_REQUEST if record.get(kind)]
+    lines += [
+        f"{_FILE_TITLES.get(kind, kind.title())}: {record[kind]}"
+        for kind in ON_REQUEST
+        if record.get(kind)
+    ]
+    lines += [record["sent"]["message"]] if record.get("sent") else []
     return "\n    ".join(lines)
+
+
+def _hippocampi(record: Record) -> str:
+    """Without percentiles, the findings give these volumes."""
+    sides = {"left": "left", "right": "right", "both": "mean of sides"}
+    sizes = ", ".join(
+        f"{title} {each['value']:.2f} mL (percentile {each['percentile']})"
+        for side, title in sides.items()
+        if (each := record["measures"].get(f"hippocampus_{side}")) and each["percentile"]
+    )
+    return sizes and f"Hippocampus: {sizes}."
 
 
 def _printable(text: str) -> str:

@@ -24,17 +24,20 @@ ad-viewer [SCAN] [--model BUNDLE] [--sample]
                  {" ".join(f"[--{flag}]" for flag in _OUTPUT_FLAGS)}
                  {" ".join(f"[--{name} {x['metavar']}]" for name, x in _SCAN_OPTIONS.items())}
                  [--identity] [--labels TABLE] [--jobs N] [--scheduler ADDRESS]
+                 [--send TITLE@HOST:PORT [--own-title TITLE] [--tls]]
        ad-viewer --train --data DIR [--labels TABLE] [--recipe NAME|FILE] [--set KEY=VALUE]...
                  [--from BUNDLE] --out DIR [--jobs N] [--scheduler ADDRESS]
        ad-viewer --evaluate --data DIR [--labels TABLE] [--model BUNDLE] --out DIR
        ad-viewer --self-test"""
 
+_ARCHIVE_OPTIONS = ("own_title", "tls", "authority", "certificate")
 _COHORT_OPTIONS = {"data", "labels", "set", "out", "jobs", "scheduler"}
 OPTIONS_OF_MODE = {
     "window": {"paths", "model", "sample"},
     "analyze": {
         *("paths", "sample", "model", "json", "out", *_OUTPUT_FLAGS, *_SCAN_OPTIONS),
         *("identity", "labels", "set", "jobs", "scheduler", "timeout"),
+        *("send", *_ARCHIVE_OPTIONS),
     },
     "train": _COHORT_OPTIONS | {"recipe", "from"},
     "evaluate": _COHORT_OPTIONS | {"model"},
@@ -137,7 +140,9 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         if name == "paths":
             parser.error(f"--{mode} takes no PATH")
         modes = " or ".join(f"--{m}" for m, known in OPTIONS_OF_MODE.items() if name in known)
-        parser.error(f"--{name} goes with {modes.replace('--window', 'the window')}")
+        parser.error(
+            f"--{name.replace('_', '-')} goes with {modes.replace('--window', 'the window')}"
+        )
     if arguments.sample:
         arguments.paths.append(str(SAMPLE_SCAN))
     if mode == "window" and len(arguments.paths) > 1:
@@ -147,6 +152,9 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
             parser.error("--analyze needs a PATH")
         if arguments.set and not arguments.labels:
             parser.error("with --analyze, --set describes the table of --labels")
+        if arguments.send is None and given.intersection(_ARCHIVE_OPTIONS):
+            parser.error("--own-title, --tls, --authority and --certificate go with --send")
+        arguments.dicom |= arguments.send is not None
         arguments.model = arguments.model or BUNDLED_MODEL
     if mode in ("train", "evaluate") and not (arguments.data and arguments.out):
         parser.error(f"--{mode} needs --data and --out")
@@ -193,6 +201,13 @@ def _parser() -> argparse.ArgumentParser:
     for flag, title in _OUTPUT_FLAGS.items():
         add(f"--{flag}", action="store_true", help=title[0].lower() + title[1:])
     add("--identity", action="store_true", help="add each patient's name, ID and birth date")
+
+    add = parser.add_argument_group("the archive").add_argument
+    add("--send", metavar="TITLE@HOST:PORT", help="as --dicom, and store them in this archive")
+    add("--own-title", metavar="TITLE", help="this computer's AE title (default: ADVIEWER)")
+    add("--tls", action="store_true", help="encrypt, and check the archive's certificate")
+    add("--authority", type=Path, metavar="PEM", help="trust this in place of the system's")
+    add("--certificate", type=Path, metavar="PEM", help="this computer's certificate and key")
 
     add = parser.add_argument_group("training").add_argument
     add("--data", type=Path, metavar="DIR", help="the cohort's folder")

@@ -100,9 +100,9 @@ def test_measures_say_what_is_abnormal_and_withheld_whatever_the_model_says(
     [row] = read_rows(tmp_path / "a.csv")
     assert (row["hippocampus_left_ml"], row["hippocampus_left_percentile"]) == ("1.0", "1")
     assert row["hippocampus_right_ml"] == row["hippocampus_asymmetry_percent"] == ""
-    assert row["withheld"] == "No volume for right hippocampus. It is cut off."
-    small, wide = row["abnormal"].split("Wide for age")
-    assert "left hippocampus" in small and "right lateral ventricle" in wide
+    assert row["withheld"] == "No volume for hippocampus (right). It is cut off."
+    small, wide = row["findings"].split("Wide for age")
+    assert "hippocampus (left)" in small and "lateral ventricle (" in wide
     assert "patient_name" not in row
 
 

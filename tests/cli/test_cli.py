@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import nibabel as nib
 import pytest
@@ -67,8 +68,22 @@ def test_what_a_person_reads_states_the_limits(scan, capsys):
     text = capsys.readouterr().out
     for words in ("CN (CDR 0)", "Exploratory", "Research use only", "Other diseases"):
         assert words in text
-    assert re.search(r"Hippocampus: left \d\.\d\d mL, right", text)
+    assert re.search(r"Left hippocampus \d\.\d\d mL", text)
     assert "Percentiles need the age" in text
+
+
+def test_with_an_age_a_person_reads_the_percentiles_and_a_table_gives_the_sex(
+    scan, tmp_path, capsys
+):
+    (table := tmp_path / "labels.csv").write_text(
+        f"scan,label,age,sex\n{Path(scan).name},CN,60,male"
+    )
+    status_of("--analyze", scan, "--labels", table, "--sex", "F", "--out", tmp_path, "--dicom")
+    [row], printed = read_rows(tmp_path / "results.csv"), capsys.readouterr()
+    assert (row["sex"], row["dicom"]) == ("M", "")
+    assert f"mL (percentile {row['hippocampus_left_percentile']}), right" in printed.out
+    assert row["findings"] in printed.out
+    assert "did not come as DICOM" in printed.err
 
 
 def test_the_files_that_a_search_passed_over_are_counted(tmp_path, capsys):

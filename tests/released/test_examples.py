@@ -63,6 +63,7 @@ def test_a_command(line, capsys):
         assert {row["status"] for row in read_rows(out / "results.csv")} == {"scored"}
         assert any(out.rglob("*.pdf")) == ("--report" in arguments)
         assert any(out.rglob("*_heatmap.nii.gz")) == ("--heatmaps" in arguments)
+        assert any(out.rglob("*_segmentation.nii.gz")) == ("--segmentation" in arguments)
 
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=range(len(PROGRAMS)))

@@ -114,5 +114,10 @@ def carry_out(
             f"The earlier results of {run.replaced:,} of these scans no longer apply. They are "
             "kept in the folder earlier."
         )
+    read = [each.record for each in run.outcomes.values() if each.record["status"] != "failed"]
+    if "dicom" in batch.outputs and (others := sum(not each.get("dicom") for each in read)):
+        remarks.append(
+            f"{others:,} of these scans did not come as DICOM, so no study can take their results."
+        )
     labels = None if control.cancelled.is_set() else order.labels
     yield Finished(run.table, remarks, labels.evaluate(run) if labels else None)

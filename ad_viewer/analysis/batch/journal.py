@@ -6,6 +6,7 @@ comes back if the same scan is asked for under the same settings again.
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -215,7 +216,7 @@ def open_journal(out: Path, outputs: frozenset[str]) -> Iterator[Journal]:
             for kind in outputs:
                 _make_folder(folder := out / OUTPUTS[kind].folder)
                 for scratch in folder.glob(".*.part.*"):
-                    scratch.unlink()
+                    (shutil.rmtree if scratch.is_dir() else Path.unlink)(scratch)
             yield Journal(out)
     except Timeout as error:
         raise OutputError(f"Another batch is writing to {out}.") from error

@@ -50,6 +50,18 @@ def _report(result: Result, scan: Scan, path: Path) -> None:
     write_report(result, scan, path)
 
 
+def _from_dicom(result: Result) -> bool:
+    from ad_viewer.imaging.formats.dicom.originals import is_dicom
+
+    return is_dicom(result.scan)
+
+
+def _dicom(result: Result, scan: Scan, path: Path) -> None:
+    from ad_viewer.analysis.dicom.writing import write_dicom
+
+    write_dicom(result, scan, path)
+
+
 def _alignment(result: Result, scan: Scan, path: Path) -> None:
     from ad_viewer.analysis.batch.thumbnail import save_thumbnail
 
@@ -77,6 +89,9 @@ OUTPUTS = {
     ),
     "report": Output(
         "reports", "_report.pdf", lambda _: True, _report, flag="report", title="Save reports (PDF)"
+    ),
+    "dicom": Output(  # a folder of files
+        "dicom", "_dicom", _from_dicom, _dicom, flag="dicom", title="Save results as DICOM"
     ),
     "alignment": Output(
         "alignment", "_alignment.png", lambda result: result.to_mni is not None, _alignment

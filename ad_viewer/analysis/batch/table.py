@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ad_viewer.analysis.batch.outputs import ON_REQUEST
-from ad_viewer.analysis.batch.volume_words import abnormal, withheld
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report.wording import RESEARCH_ONLY, accuracy, limits
 from ad_viewer.anatomy.volumes import INTRACRANIAL
@@ -30,7 +29,7 @@ def table_columns(manifest: Manifest, records: Sequence[Record]) -> list[str]:
         *("true_label", "inconclusive", "exploratory", "quality", "age", "age_used", "sex"),
         *("study_date", "series_number", "series_description"),
         *(IDENTITY if any(IDENTITY[0] in record for record in records) else ()),
-        *("abnormal", *measures, "withheld", "measures_note"),
+        *("findings", *measures, "withheld", "measures_note"),
         *("warnings", "fusion", "model", *ON_REQUEST, "earlier"),
     ]
 
@@ -55,8 +54,7 @@ def _measures(record: Record) -> dict[str, float | None]:
 def table_row(record: Record) -> Row:
     numbers = _chances(record) | _measures(record)
     rounded = {key: round(value, DECIMALS) for key, value in numbers.items() if value is not None}
-    words = {"abnormal": abnormal(record), "withheld": withheld(record)}
-    return record | rounded | words | {"warnings": " ".join(record["warnings"])}
+    return record | rounded | {"warnings": " ".join(record["warnings"])}
 
 
 def identity_cells(patient: Patient) -> Record:

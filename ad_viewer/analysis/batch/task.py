@@ -3,7 +3,7 @@
 import base64
 import re
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -77,8 +77,11 @@ def analyze_task(task: Task) -> Outcome:
     if content and read_content(task.source, content) != content:  # it changed while being read
         content = None
     result = analyzer.analyze(task.name, scan=scan, **task.options.given)
-    record = to_json(result)
+    record, anatomy = to_json(result), result.visit.anatomy
+    if anatomy and anatomy.note in result.visit.warnings:  # measuring failed: try again next time
+        content = None
     if task.out:
+        result = replace(result, visit=replace(result.visit, source=task.source))  # for DICOM
         made_from = task.settings, content.digest if content else uuid.uuid4().hex
         stem = output_stem(task.source, scan, *made_from)
         for kind, output in OUTPUTS.items():

@@ -68,8 +68,10 @@ def check_batch(folder: Path) -> str:
     [record] = dialog.rows.records
     require(record["status"] == "scored", record["reason"])
     require(Path(record["report"]).read_bytes().startswith(b"%PDF"), "the report is no PDF")
-    same_grid = read_scan(record["heatmap"]).stored.shape == read_scan(SAMPLE_SCAN).stored.shape
-    require(same_grid, "the heatmap is not on the scan's grid")
+    for kind in ("heatmap", "segmentation"):
+        require(record[kind], f"there is no {kind}. {' '.join(record['warnings'])}")
+        same_grid = read_scan(record[kind]).stored.shape == read_scan(SAMPLE_SCAN).stored.shape
+        require(same_grid, f"the {kind} is not on the scan's grid")
     export_table(folder / "table.xlsx", manifest, [record])
     require(read_table(folder / "table.xlsx", ["scan"]).rows, "the xlsx table is empty")
     return "NIfTI, PDF, CSV and xlsx written"

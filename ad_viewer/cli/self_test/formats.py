@@ -1,5 +1,6 @@
 """Write a piece of the sample scan in each format, and read it back."""
 
+import shutil
 from pathlib import Path
 
 import nibabel as nib
@@ -15,6 +16,7 @@ DICOM_ENCODINGS = {
     "plain": pydicom.uid.ImplicitVRLittleEndian,
     "RLE": pydicom.uid.RLELossless,
     "JPEG": pydicom.uid.JPEGLosslessSV1,
+    "JPEG-LS": pydicom.uid.JPEGLSLossless,
     "JPEG2000": pydicom.uid.JPEG2000Lossless,
 }
 
@@ -33,8 +35,13 @@ def check_formats(folder: Path) -> str:
     for name in ("a.png", "a.jpg"):
         Image.fromarray(piece[:, ::-1, 0].T).save(folder / name, quality=100)
         files.append(folder / name)
+    for name in ("a.nrrd", "a.mha"):
+        sitk.WriteImage(sitk.GetImageFromArray(piece[::-1, ::-1].T), folder / name, True)
+        files.append(folder / name)
     for encoding in DICOM_ENCODINGS:
         files.append(_write_dicom(piece, folder / encoding / f"{encoding}.dcm", encoding))
+    for kind in ("zip", "gztar"):
+        files.append(Path(shutil.make_archive(str(folder / "a"), kind, folder / "plain")))
     for file in files:
         error = np.abs(read_scan(file).volume.astype(int) - piece).max()
         require(error <= 3 * (file.suffix == ".jpg"), f"{file.name} was read with other values")
@@ -44,13 +51,13 @@ def check_formats(folder: Path) -> str:
 def _write_dicom(piece: np.ndarray, file: Path, encoding: str) -> Path:
     file.parent.mkdir()
     writer = sitk.ImageFileWriter()
-    if encoding.startswith("JPEG"):
+    if encoding in ("JPEG", "JPEG2000"):
         writer.UseCompressionOn()
         writer.SetCompressor(encoding)
     writer.SetFileName(str(file))
     writer.Execute(sitk.GetImageFromArray(piece[::-1, ::-1].T.astype(np.uint16)))  # RAS to LPS
     data = pydicom.dcmread(file)
-    if encoding == "RLE":
+    if encoding in ("RLE", "JPEG-LS"):
         data.compress(DICOM_ENCODINGS[encoding])
         data.save_as(file)
     syntax = data.file_meta.TransferSyntaxUID

@@ -14,7 +14,6 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersisten
 from PySide6.QtGui import QColor
 
 from ad_viewer.analysis.batch.engine import Batch
-from ad_viewer.analysis.batch.volume_words import abnormal, withheld
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report.wording import percent
 from ad_viewer.gui.widgets import theme
@@ -28,7 +27,9 @@ SUBSETS: dict[str, Callable[[Record], bool]] = {
     "All scans": lambda record: True,
     "Scored": lambda record: record["status"] == "scored",
     "Scored, with a warning": lambda record: record["status"] == "scored" and record["warnings"],
-    "With an abnormal volume": lambda record: bool(abnormal(record)),
+    "With an abnormal volume": lambda record: any(
+        x["abnormal"] for x in record["measures"].values()
+    ),
     "Refused": lambda record: record["status"] == "refused",
     "Failed": lambda record: record["status"] == "failed",
 }
@@ -95,8 +96,8 @@ def _series(record: Record) -> str | None:
 
 
 def _remarks(record: Record) -> str | None:
-    parts = record["reason"], *record["warnings"], abnormal(record), withheld(record)
-    return " ".join(filter(None, (*parts, record["measures_note"]))) or None
+    parts = record["reason"], *record["warnings"], record["findings"], record["measures_note"]
+    return " ".join(dict.fromkeys(filter(None, parts))) or None
 
 
 @dataclass(frozen=True, eq=False)

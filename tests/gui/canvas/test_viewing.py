@@ -193,10 +193,11 @@ def test_a_folder_with_several_series_asks_which(qtbot, window, asked, scans):
     click(window.welcome.open_folder)
     pick_file(qtbot, window, scans / "dicom/transfer_syntaxes")
     chooser = shown_dialog(window, SeriesChooser)
-    assert chooser.table.rowCount() == 9
-    cell = chooser.table.item(4, 0)
-    number = cell.text().split()[-1]
-    click(chooser.table.viewport(), chooser.table.visualItemRect(cell).center())
+    assert len(chooser.items) == 9
+    cell = list(chooser.items.values())[1]
+    number = cell.text(0).split()[1]
+    chooser.tree.scrollToItem(cell)
+    click(chooser.tree.viewport(), chooser.tree.visualItemRect(cell).center())
     click(chooser.buttons.buttons()[0])
     wait_for_scan(qtbot, window)
     assert window.session.view.scan is not None

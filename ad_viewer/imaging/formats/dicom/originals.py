@@ -1,5 +1,6 @@
 """The DICOM images behind a scan, for results that must refer to them."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from ad_viewer.imaging.formats.discovery import resolve
 from ad_viewer.imaging.formats.gaps import OFF_GRID
 from ad_viewer.imaging.formats.storage import Opener, rewound
 from ad_viewer.imaging.readers import true_causes
-from ad_viewer.imaging.scan import Array, Grid
+from ad_viewer.imaging.scan import Array, Grid, UnreadableScanError
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class SourcePlane:
     frame: int | None  # DICOM's frame number, from 1; None in a single-frame image or a mosaic
     slice: int  # index along the grid's third axis
     exact: bool  # False where uneven spacing puts the image between two slices of the grid
+    position: tuple[float, ...]  # of its first pixel, in DICOM's LPS millimetres
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,12 @@ class SourceImages:
         back = ornt_transform(axcodes2ornt("RAS"), io_orientation(self.grid.affine))
         stored = apply_orientation(volume, back)
         return np.ascontiguousarray(stored.T[[plane.slice for plane in self.planes]])
+
+
+def is_dicom(source: str | Path) -> bool:
+    with suppress(OSError, UnreadableScanError):
+        return not isinstance(resolve(source), Path)
+    return False
 
 
 @true_causes()
@@ -67,6 +75,7 @@ def source_images(source: str | Path) -> SourceImages | None:
             each.index + 1 if each.tiles == 1 and "NumberOfFrames" in datasets[header] else None,
             round(spot),
             bool(abs(spot - round(spot)) <= OFF_GRID),
+            each.position,
         )
         for (header, each), spot in zip(images, spots, strict=True)
     ]

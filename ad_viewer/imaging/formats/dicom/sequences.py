@@ -36,6 +36,15 @@ class Acquisition:
     study_time: str
 
 
+def named_as_plain_t1(name: str) -> bool:
+    """For a series of which only the name is known, as in an archive's list."""
+    return bool(_T1.search(name)) and not _NOT_T1.search(name) and not _named_as_contrast(name)
+
+
+def _named_as_contrast(name: str) -> bool:
+    return bool(_CONTRAST.search(name)) and not _BEFORE_CONTRAST.search(name)
+
+
 def sequence_of(data: Dataset) -> Acquisition:
     name = text(data, "SeriesDescription") or text(data, "ProtocolName")
     names = f"{name} {text(data, 'SequenceName')} {text(data, 'PulseSequenceName')}"
@@ -50,6 +59,6 @@ def sequence_of(data: Dataset) -> Acquisition:
         t1=bool(t1) and not _NOT_T1.search(name) and text(data, "Modality") in ("MR", ""),
         flat=text(data, "MRAcquisitionType") == "2D",
         derived="DERIVED" in values(data, "ImageType"),
-        named_as_contrast=bool(_CONTRAST.search(name)) and not _BEFORE_CONTRAST.search(name),
+        named_as_contrast=_named_as_contrast(name),
         study_time=text(data, "StudyTime"),
     )
