@@ -17,6 +17,7 @@ from scipy import ndimage
 from table import DOCS, replace_block
 from variants import SMALL, at_2_mm, raw_heads, spoilings
 
+from ad_viewer.analysis.palette import OUTLINE_COLOURS
 from ad_viewer.analysis.workup import work_up
 from ad_viewer.anatomy.network import HEAD_BOX
 from ad_viewer.anatomy.norms import bundled_norms
@@ -178,7 +179,9 @@ def draw(path: Path, folder: Path) -> None:
         axes.imshow(image, "gray", origin="lower", vmax=1.2 * np.percentile(image[found > 1], 95))
         for number in np.unique(found[found > 0]):
             if (tissue := BY_NUMBER[number].tissue).key != "white_matter":
-                axes.contour(found == number, [0.5], colors=tissue.colour, linewidths=0.6)
+                axes.contour(
+                    found == number, [0.5], colors=OUTLINE_COLOURS[tissue.key], linewidths=0.6
+                )
         axes.set_axis_off()
     figure.subplots_adjust(0, 0, 1, 1, 0, 0)
     figure.savefig(folder / f"{path.name.split('.')[0]}.png", dpi=90)

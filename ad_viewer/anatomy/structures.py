@@ -1,4 +1,4 @@
-"""The structures that are outlined: their numbers in a label map, names and colours."""
+"""The structures that are outlined: their numbers in a label map, and their names."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -15,7 +15,6 @@ class Tissue:
     number: int
     key: str
     title: str
-    colour: str
     fluid: bool = False
 
     @property
@@ -25,24 +24,24 @@ class Tissue:
 
 # In the order of the networks' outputs.
 TISSUES = (
-    Tissue(0, "outside", "Outside the brain", "#000000"),
-    Tissue(1, "other_fluid", "Sulci and cisterns", "#5d7f9e", fluid=True),
-    Tissue(2, "third_ventricle", "Third ventricle", "#7fd6ff", fluid=True),
-    Tissue(3, "brainstem", "Brainstem", "#9fb4c4"),
-    Tissue(4, "cerebellum", "Cerebellum", "#b89f78"),
-    Tissue(10, "hippocampus", "Hippocampus", "#ffe14d"),
-    Tissue(12, "amygdala", "Amygdala", "#4de8d0"),
-    Tissue(14, "temporal_horn", "Temporal horn", "#c78bff", fluid=True),
-    Tissue(16, "lateral_ventricle", "Lateral ventricle", "#5c9dff", fluid=True),
-    Tissue(18, "medial_temporal_cortex", "Medial temporal cortex", "#ff8fb8"),
-    Tissue(20, "temporal_cortex", "Temporal cortex", "#6fcf7c"),
-    Tissue(22, "parietal_cortex", "Parietal cortex", "#9a9aff"),
-    Tissue(24, "frontal_cortex", "Frontal cortex", "#e6a57e"),
-    Tissue(26, "occipital_cortex", "Occipital cortex", "#d08fd8"),
-    Tissue(28, "cingulate_cortex", "Cingulate cortex", "#c4d96a"),
-    Tissue(30, "white_matter", "White matter", "#e8e8e8"),
-    Tissue(32, "thalamus", "Thalamus", "#3fb5a0"),
-    Tissue(34, "basal_ganglia", "Basal ganglia", "#d98c8c"),
+    Tissue(0, "outside", "Outside the brain"),
+    Tissue(1, "other_fluid", "Sulci and cisterns", fluid=True),
+    Tissue(2, "third_ventricle", "Third ventricle", fluid=True),
+    Tissue(3, "brainstem", "Brainstem"),
+    Tissue(4, "cerebellum", "Cerebellum"),
+    Tissue(10, "hippocampus", "Hippocampus"),
+    Tissue(12, "amygdala", "Amygdala"),
+    Tissue(14, "temporal_horn", "Temporal horn", fluid=True),
+    Tissue(16, "lateral_ventricle", "Lateral ventricle", fluid=True),
+    Tissue(18, "medial_temporal_cortex", "Medial temporal cortex"),
+    Tissue(20, "temporal_cortex", "Temporal cortex"),
+    Tissue(22, "parietal_cortex", "Parietal cortex"),
+    Tissue(24, "frontal_cortex", "Frontal cortex"),
+    Tissue(26, "occipital_cortex", "Occipital cortex"),
+    Tissue(28, "cingulate_cortex", "Cingulate cortex"),
+    Tissue(30, "white_matter", "White matter"),
+    Tissue(32, "thalamus", "Thalamus"),
+    Tissue(34, "basal_ganglia", "Basal ganglia"),
 )
 MEDIAL_TEMPORAL = ("hippocampus", "amygdala", "temporal_horn")  # the finer network draws these
 TISSUE_INDEX = {tissue.key: index for index, tissue in enumerate(TISSUES)}
