@@ -11,7 +11,7 @@ from ad_viewer.anatomy.volumes import Anatomy
 from ad_viewer.imaging.fingerprints import fingerprint_scan, fingerprint_sketch, sketch_picture
 from ad_viewer.imaging.gate.likeness import Likeness, check_picture, thumbnail
 from ad_viewer.imaging.gate.verdict import Refusal
-from ad_viewer.imaging.prepare import prepare
+from ad_viewer.imaging.prepare import passed, prepare
 from ad_viewer.imaging.scan import Array, Picture, Scan
 from ad_viewer.imaging.slicing.slices import PictureSlices, Slices, VolumeSlices
 from ad_viewer.imaging.slicing.views import Slicing
@@ -64,7 +64,16 @@ class Workup(ABC):
 
 class VolumeWorkup(Workup):
     def _examine(self) -> None:
-        self.prepared = prepared = prepare(self.scan)
+        prepared = prepare(self.scan)
+        if prepared.registered:
+            from ad_viewer.anatomy.damage import check_temporal_lobes  # brings torch along
+
+            checks = [
+                *prepared.quality.checks,
+                check_temporal_lobes(prepared, self.scan.sides_known),
+            ]
+            prepared = replace(prepared, quality=passed(checks, prepared.to_mni))
+        self.prepared = prepared
         self.visit = replace(self.visit, to_mni=prepared.to_mni, quality=prepared.quality)
         self.identifiers = {"fingerprint": fingerprint_scan(prepared)}
 

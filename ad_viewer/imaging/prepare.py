@@ -9,15 +9,12 @@ import numpy as np
 
 from ad_viewer.imaging.gate import limits
 from ad_viewer.imaging.gate.before_alignment import screen_format, screen_labels, screen_size
-from ad_viewer.imaging.gate.measurements import (
-    ProbeReadings,
-    coverage,
-    noise,
-    own_shape_mm,
-    sharpness,
-)
+from ad_viewer.imaging.gate.measurements import ProbeReadings, coverage, noise, own_shape_mm
+from ad_viewer.imaging.gate.spectrum import Spectrum
 from ad_viewer.imaging.gate.verdict import Check, Quality, Refusal
-from ad_viewer.imaging.mni.alignment import align
+from ad_viewer.imaging.mni.alignment import align, settle
+from ad_viewer.imaging.mni.background import on_dark_background
+from ad_viewer.imaging.mni.cuts import find_cuts, without_cuts
 from ad_viewer.imaging.mni.shading import estimate_field
 from ad_viewer.imaging.mni.slab import Slab, find_slab
 from ad_viewer.imaging.mni.tone import grey_level
@@ -44,40 +41,41 @@ def prepare(scan: Scan) -> Prepared:
     screen_labels(volume)
     slab = find_slab(volume) if scan.claims_mni else None
     if not slab:
-        return _prepare_head(volume)
+        return _prepare_head(volume, scan.sides_known)
     try:
-        return _prepare_slab(slab)
+        return _prepare_slab(slab, scan.sides_known)
     except Refusal:
         with suppress(Refusal):  # a whole head with a wrong origin also fills only some slices
-            return _prepare_head(volume)
+            return _prepare_head(volume, scan.sides_known)
         raise
 
 
-def _prepare_slab(slab: Slab) -> Prepared:
+def _prepare_slab(slab: Slab, sides_known: bool) -> Prepared:
     readings = ProbeReadings.gather(slab.at)
     if not readings.enough:
         raise Refusal("The image holds too little of the brain to judge.")
     alignment = limits.grade_slab_fit(readings.match(), readings.gain_by_shifting())
     covered = Check("Coverage", slab.share, "A", f"The slab covers {slab.share:.0%} of the brain.")
-    checks = [alignment, *_image_checks(slab.volume, readings), covered]
-    quality = _passed([*checks, limits.grade_voxels(slab.volume.grid)], np.eye(4))
+    checks = [alignment, *_image_checks(slab.volume, readings, sides_known), covered]
+    quality = passed([*checks, limits.grade_voxels(slab.volume.grid)], np.eye(4))
     return Prepared(np.eye(4), quality, False, slab.on, grey_level(slab.at))
 
 
-def _prepare_head(volume: Volume) -> Prepared:
-    detail = volume.reduced(1)
+def _prepare_head(volume: Volume, sides_known: bool) -> Prepared:
+    detail = on_dark_background(volume.reduced(1))
     head = detail.reduced(2)
-    dark, bright = _intensity_range(head.values)
+    bright = _bright_level(head.values)
     head = head.trimmed()
-    scaled = np.clip((head.values - dark) / bright, -1, 5)
+    scaled = np.clip(head.values / bright, -1, 5)
     head = Volume(np.ascontiguousarray(scaled, np.float32), head.affine)
     screen_size(head)
 
     pose, outline_found = align(head)
+    if cuts := find_cuts(head.moved(np.linalg.inv(pose))):
+        head, detail = (without_cuts(each, cuts.moved(pose)) for each in (head, detail))
+        pose = settle(head, pose)
     to_mni = np.linalg.inv(pose)
-    head, detail = head.moved(to_mni), detail.moved(to_mni)
-    if dark:
-        detail = Volume(detail.values - np.float32(dark), detail.affine)
+    head = head.moved(to_mni)
     field = estimate_field(head)
     readings = ProbeReadings.gather(lambda points: head.at(points) / field.at(points))
     covered = limits.grade_coverage(coverage(head))
@@ -87,47 +85,50 @@ def _prepare_head(volume: Volume) -> Prepared:
         detail = detail.trimmed()
 
     alignment = limits.grade_alignment(readings.match(), to_mni)
-    contrast, *others = _image_checks(detail, readings)
+    contrast, *others = _image_checks(detail.moved(to_mni), readings, sides_known)
     # Only a scan that already has the template's size can have been averaged or warped into it.
     template_sized = bool(np.abs(np.linalg.svdvals(pose[:3, :3]) - 1).max() < 0.08)
-    sharp = limits.grade_sharpness(sharpness(detail, readings), template_sized)
-    faults = [check for check in (contrast, *others, covered) if check.grade == "C"]
+    spectrum = Spectrum(detail, to_mni)
+    sharp = limits.grade_sharpness(spectrum.blur_mm(), template_sized)
+    motion = limits.grade_motion(spectrum.move_mm()), limits.grade_ghosts(spectrum.ghosting())
+    others = [covered, *motion, limits.grade_slices(spectrum.slice_mm()), *others]
+    faults = [check for check in (contrast, *others) if check.grade == "C"]
     if alignment.grade == "C" and outline_found and faults:  # a brain all right: say what ails it
         alignment = replace(alignment, note=faults[0].note)
     elif alignment.grade != "C" and template_sized and own_shape_mm(head, field) < OWN_SHAPE_MM:
         alignment = replace(alignment, grade="C", note=limits.WARPED)
     if readings.bright_tailed() and readings.unevenness() > 0.4 and sharp.grade != "C":
         alignment = replace(alignment, grade="C", note=limits.OTHER_CONTRAST)
-    checks = [alignment, contrast, sharp, *others, covered, limits.grade_voxels(volume.grid)]
-    detail = detail.moved(pose).sharpened().moved(to_mni)  # by the voxels' true size
+    checks = [alignment, contrast, sharp, *others, limits.grade_voxels(volume.grid)]
+    detail = detail.sharpened().moved(to_mni)
     field = Volume(field.values * np.float32(bright), field.affine)
-    quality = _passed(checks, to_mni)
+    quality = passed(checks, to_mni)
     grey = grey_level(lambda points: detail.at(points) / field.at(points))
     return Prepared(to_mni, quality, True, partial(_corrected, detail, field), grey)
 
 
-def _intensity_range(values: Array) -> tuple[float, float]:
-    """The value of no signal, and how far above it bright tissue lies."""
+def _bright_level(values: Array) -> float:
+    """Roughly how bright tissue is. It guides the search alone: white matter sets the scale."""
     some = values[::2, ::2, ::2].astype(float)
     some = np.minimum(some, np.percentile(some, 99.99))  # a few wild voxels must not set the mean
-    dark, bright = np.percentile(some, 2), np.percentile(some[some >= some.mean()], 95)
-    if not bright > dark:
+    bright = float(np.percentile(some[some >= min(some.mean(), some.max())], 95))
+    if not bright > max(np.percentile(some, 2), 0):
         raise Refusal("The image is empty: it has the same value almost everywhere.")
-    # Air holds a little noise, which is no offset; a shifted or standardised image has one.
-    dark = dark if abs(dark) > 0.1 * (bright - dark) else 0
-    return float(dark), float(bright - dark)
+    return bright
 
 
-def _image_checks(scan: Volume, readings: ProbeReadings) -> list[Check]:
+def _image_checks(scan: Volume, readings: ProbeReadings, sides_known: bool) -> list[Check]:
+    left, right = readings.lopsided_ml()
+    darker = f"the {'left' if left > right else 'right'} side"
     return [
         limits.grade_contrast(readings.grey_level()),
         limits.grade_noise(noise(scan, readings)),
-        limits.grade_symmetry(readings.lopsided_ml()),
-        limits.grade_motion(readings.unevenness()),
+        limits.grade_symmetry(left + right, darker if sides_known else limits.UNKNOWN_SIDE),
+        limits.grade_evenness(readings.unevenness()),
     ]
 
 
-def _passed(checks: list[Check], to_mni: Array) -> Quality:
+def passed(checks: list[Check], to_mni: Array) -> Quality:
     """The first check to fail gives the reason: later ones mean little once it has."""
     quality = limits.overall(checks)
     for check in checks:

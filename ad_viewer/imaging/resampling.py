@@ -65,25 +65,30 @@ class Volume:
         along_z = edge[1] - edge[0]
         values = edge[0] + w * along_z
         values[_beyond(indices, size).any(axis=0)] = np.nan
-        slopes = [low + w * (high - low) for low, high in (along_x, along_y)] + [along_z]
+        slopes = np.array([low + w * (high - low) for low, high in (along_x, along_y)] + [along_z])
+        slopes[np.isnan(slopes)] = 0
         return values, np.linalg.inv(self.affine[:3, :3]).T.astype(np.float32) @ slopes
 
     def on(self, grid: Grid, outside: float | None = np.nan) -> Array:
         """Float32 values on a grid, linear. With `outside` None, the edge's values carry on."""
         matrix = self._index_map(grid)
-        values = ndimage.affine_transform(
-            self.values, matrix, 0, grid.shape, np.float32, order=1, mode="nearest"
-        )
+        if np.count_nonzero(matrix[:3, :3]) == np.count_nonzero(matrix.diagonal()[:3]):
+            values = _axis_by_axis(self.values, matrix, grid.shape)
+        else:
+            values = ndimage.affine_transform(
+                self.values, matrix, 0, grid.shape, np.float32, order=1, mode="nearest"
+            )
         if outside is not None:
             i, j, k = (axis.astype(np.float32) for axis in np.indices(grid.shape, sparse=True))
-            for (a, b, c, d), size in zip(matrix[:3].tolist(), self.values.shape, strict=True):
-                values[_beyond(a * i + b * j + (c * k + d), size)] = outside
+            rows = zip(matrix[:3].tolist(), self._corners(grid).T, self.values.shape, strict=True)
+            for (a, b, c, d), corners, size in rows:
+                if _beyond(corners, size).any():
+                    values[_beyond(a * i + b * j + (c * k + d), size)] = outside
         return values
 
     def box_around(self, grid: Grid) -> tuple[slice, ...]:
         """The voxels that `on(grid)` reads; at least one."""
-        corners = np.array(list(product(*[(0, size - 1) for size in grid.shape])))
-        indices = transform(self._index_map(grid), corners)
+        indices = self._corners(grid)
         last = np.array(self.values.shape) - 1
         low = np.floor(indices.min(axis=0)).clip(0, last).astype(int)
         high = np.ceil(indices.max(axis=0)).clip(0, last).astype(int)
@@ -134,12 +139,32 @@ class Volume:
                 values = ndimage.correlate1d(values, kernel, axis, np.float32, mode="nearest")
         return Volume(values, self.affine)
 
+    def _corners(self, grid: Grid) -> Array:
+        """Own indices of a grid's eight corners."""
+        corners = np.array(list(product(*[(0, size - 1) for size in grid.shape])))
+        return transform(self._index_map(grid), corners)
+
     def _index_map(self, grid: Grid) -> Array:
         """Grid index -> own index. Grids that coincide but for rounding copy values exactly."""
         matrix = np.linalg.solve(self.affine, grid.affine)
         whole = np.rint(matrix)
         drift = np.abs(matrix - whole) @ [*grid.shape, 1]
         return whole if drift.max() < 0.01 else matrix
+
+
+def _axis_by_axis(values: Array, matrix: Array, shape: tuple[int, ...]) -> Array:
+    """Linear interpolation onto a parallel grid, many times quicker than point by point."""
+    for axis in sorted((2, 1, 0), key=lambda axis: min(shape[axis] / values.shape[axis], 1)):
+        last = values.shape[axis] - 1
+        places = (matrix[axis, axis] * np.arange(shape[axis]) + matrix[axis, 3]).clip(0, last)
+        low, high = (
+            values.take(end(places).astype(int), axis).astype(np.float32, copy=False)
+            for end in (np.floor, np.ceil)
+        )
+        high -= low
+        high *= (places % 1).astype(np.float32).reshape(-1, *[1] * (2 - axis))
+        values = np.add(low, high, out=low)
+    return values
 
 
 def _beyond(index: Array, size: int | Array) -> Array:

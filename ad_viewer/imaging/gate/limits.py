@@ -13,6 +13,8 @@ WARPED = (
     "The scan fits the template too well to be one person's own shape: it is an averaged "
     "template, or it was warped non-linearly, which removes atrophy."
 )
+NO_FINDING = "This is a check of the image, not a finding."
+UNKNOWN_SIDE = "one side (the file does not tell left from right)"
 TOO_GOOD = 0.8  # a match that no person reaches without warping
 
 
@@ -90,32 +92,62 @@ def grade_noise(noise: float) -> Check:
     )  # fmt: skip
 
 
-def grade_motion(unevenness: float) -> Check:
+def grade_evenness(unevenness: float) -> Check:
     return _check(
-        "Motion", unevenness, _grade(unevenness, 0.3, 0.5),
+        "Evenness", unevenness, _grade(unevenness, 0.3, 0.5),
         f"White matter varies by {unevenness:.0%} of its contrast with grey matter.",
         b="Look for motion or other artefacts.",
         c="Motion or other artefacts hide the anatomy.",
     )  # fmt: skip
 
 
-def grade_sharpness(sharpness: float, template_sized: bool) -> Check:
-    least = 0.23 if template_sized else 0.19  # blur at the template's own size means averaging
+def grade_motion(move_mm: float) -> Check:
+    fact = f"Edges are doubled by about {move_mm:.1f} mm." if move_mm else "No edges are doubled."
     return _check(
-        "Sharpness", sharpness, _grade(sharpness, 0.23, least),
-        f"Fine detail is {sharpness:.0%} as strong as coarse detail.",
-        b="The scan is blurred.",
-        c="The image is too blurred for one person's scan: it is an averaged template, or it was "
-        "smoothed or interpolated from thick slices.",
+        "Motion", move_mm, _grade(move_mm, 1.5, 3.3), fact,
+        b="The head may have moved a little.",
+        c="The head moved too far during the scan: the limit for motion is 3.3 mm.",
     )  # fmt: skip
 
 
-def grade_symmetry(millilitres: float) -> Check:
+def grade_ghosts(ghosting: float) -> Check:
+    return _check(
+        "Ghosts", ghosting, _grade(ghosting, 0.36, 0.42),
+        f"Ghosts and ringing measure {ghosting:.2f}; about 0.2 is usual.",
+        b="Look for motion.",
+        c="Motion has spread copies of the head across the image.",
+    )  # fmt: skip
+
+
+def grade_sharpness(blur_mm: float, template_sized: bool) -> Check:
+    most, cause = 1.85, "it was smoothed, or interpolated from thick slices"
+    if template_sized:  # blur at the template's own size may mean averaging
+        most, cause = 1.45, f"it is an averaged template, or {cause}"
+    return _check(
+        "Sharpness", blur_mm, _grade(blur_mm, 1.2, most),
+        f"The image is blurred by a sigma of about {blur_mm:.1f} mm.",
+        b="Fine detail is lost.",
+        c=f"That is too coarse to judge atrophy, whatever its voxels' size: {cause}.",
+    )  # fmt: skip
+
+
+def grade_slices(slice_mm: float) -> Check:
+    return _check(
+        "True slices", slice_mm, _grade(slice_mm, 2.1, 3.85),
+        f"The image was interpolated from thick slices, of about {slice_mm:.1f} mm."
+        if slice_mm else "Nothing shows that the slices were thicker than the header says.",
+        b="Fine detail is lost.",
+        c="That is too coarse to judge atrophy: the limit is 3.8 mm.",
+    )  # fmt: skip
+
+
+def grade_symmetry(millilitres: float, side: str) -> Check:
     return _check(
         "Symmetry", millilitres, _grade(millilitres, 5, 45),
-        f"About {millilitres:.0f} mL of the brain differs strongly from the other side.",
-        b="Look for a lesion or an artefact: the model knows neither.",
-        c="A lesion or an artefact of that size is outside what the model can judge.",
+        f"About {millilitres:.0f} mL of the image is far darker than across the midline.",
+        b=f"Look at {side} yourself. {NO_FINDING}",
+        c=f"That much, on {side}, is outside what the model can judge, be it an artefact or a "
+        f"lesion. {NO_FINDING}",
     )  # fmt: skip
 
 
@@ -123,5 +155,5 @@ def grade_coverage(share: float) -> Check:
     return _check(
         "Coverage", share, _grade(share, 0.95, 0.7), f"The scan covers {share:.0%} of the brain.",
         b="The alignment rests on that part alone.",
-        c="That is too little to align it.",
+        c="That is too little coverage to align it.",
     )  # fmt: skip

@@ -91,8 +91,8 @@ class ProbeReadings:
         low, middle, high = np.percentile(self.values[self.where.depth > 4], [5, 50, 95])
         return bool(high - middle > 1.2 * (middle - low))
 
-    def lopsided_ml(self) -> float:
-        """The volume in which one side is much darker than the other."""
+    def lopsided_ml(self) -> tuple[float, float]:
+        """The volumes on the left and on the right that are much darker than the other side."""
         difference = self.values.clip(FLUID, BRIGHTEST) - self.mirrored.clip(FLUID, BRIGHTEST)
         kept = np.isfinite(difference) & (self.where.depth > 5)
         cell = (self.where.points[kept] / CELL_MM + np.array(CELLS) / 2).astype(int)
@@ -101,17 +101,18 @@ class ProbeReadings:
             ndimage.gaussian_filter(np.bincount(cell, x, np.prod(CELLS)).reshape(CELLS), 1)
             for x in (difference[kept], np.ones(len(cell)))
         )
-        return np.count_nonzero(total / (count + 0.3) < -0.25) * CELL_MM**3 / 1000
+        left, right = (total / (count + 0.3) < -0.25).reshape(2, -1).sum(axis=1) * CELL_MM**3 / 1000
+        return float(left), float(right)
 
 
-def _bends(scan: Volume, points: Array, steps: Array) -> Array:
-    """Median size of the second difference along each voxel axis, `steps` voxels wide."""
+def _bends(scan: Volume, points: Array) -> Array:
+    """Median size of the second difference along each voxel axis."""
     centres = transform(scan.affine, np.rint(scan.indices(points)))
-    middle = scan.at(centres)
+    middle = scan.at(centres, order=0)
     bends = []
-    for step in scan.affine[:3, :3].T * steps[:, None]:
-        before, after = scan.at(centres - step), scan.at(centres + step)
-        known = np.isfinite(before + after) & (before != 0) & (after != 0)
+    for step in scan.affine[:3, :3].T:
+        before, after = scan.at(centres - step, order=0), scan.at(centres + step, order=0)
+        known = np.isfinite(before + middle + after) & (before != 0) & (after != 0)
         bends.append(np.median(np.abs(before + after - 2 * middle)[known]) if known.any() else 0)
     return np.array(bends)
 
@@ -119,15 +120,8 @@ def _bends(scan: Volume, points: Array, steps: Array) -> Array:
 def noise(scan: Volume, readings: ProbeReadings) -> float:
     """The voxel-to-voxel standard deviation of white matter, as a share of its brightness."""
     points = readings.where.points[readings.white]
-    deviation = 1.4826 * _bends(scan, points, np.ones(3)).max() / np.sqrt(6)
-    return float(deviation / max(np.percentile(scan.at(points, outside=0), 60), 1e-30))
-
-
-def sharpness(scan: Volume, readings: ProbeReadings) -> float:
-    """Detail at 2 mm as a share of detail at 6 mm, along the most blurred axis."""
-    points = readings.where.points[::8]
-    fine, broad = (_bends(scan, points, np.maximum(mm / scan.grid.spacing, 1)) for mm in (2.2, 6))
-    return float(np.min(fine / np.maximum(broad, 1e-30)))
+    deviation = 1.4826 * _bends(scan, points).max() / np.sqrt(6)
+    return float(deviation / max(np.nanpercentile(scan.at(points, outside=0), 60), 1e-30))
 
 
 def own_shape_mm(head: Volume, field: Volume) -> float:

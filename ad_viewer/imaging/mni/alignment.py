@@ -26,10 +26,13 @@ from ad_viewer.imaging.mni.probes import (
 )
 from ad_viewer.imaging.mni.shading import estimate_field
 from ad_viewer.imaging.mni.template import BRAIN_CENTRE
+from ad_viewer.imaging.mni.tone import grey_level
 from ad_viewer.imaging.resampling import Volume, transform, translation
 from ad_viewer.imaging.scan import Array
 
 USUAL_SIZE = np.array([0.88, 0.9, 0.84])  # the template is larger than most brains
+OTHER_SIZES = (0.82, 1.15)  # of the usual one
+FITTED_GREY = (0.74, 0.78)  # of white matter: every scan is given such a contrast for the last fit
 FOUND = 0.7  # a coarse fit as good as this ends the search
 MOMENTUM = 0.7
 SPARED_MM = 12  # round the ventricles, which may be many times the template's size
@@ -65,15 +68,28 @@ def align(head: Volume) -> tuple[Array, bool]:
     """
     coarse = _flattened(head.reduced(4))
     best = _find(coarse, _tilts(), reach_mm=(8, 24, 24))
+    for size in OTHER_SIZES:
+        if best.match < FOUND:
+            best = max(best, _find(coarse, _tilts(), (8, 24, 24), size), key=lambda fit: fit.match)
     if best.match < FOUND:  # an odd field of view, or a header with the wrong axes
         wider = _find(coarse, _tilts(), reach_mm=(32, 48, 72))
         turned = _find(coarse, _quarter_turns(), reach_mm=(24, 24, 24))
         best = max(best, wider, turned, key=lambda fit: fit.match)
-    near = _round_brain(head, best.pose)
-    pose = refine(near.blurred(MIDDLE.blur_mm), best.pose, MIDDLE).pose
+    return settle(head, best.pose), best.match >= FOUND
+
+
+def settle(head: Volume, pose: Array) -> Array:
+    """From a pose that is roughly right to the final one. NaN in `head` is missing data."""
+    near = _round_brain(head, pose)
+    pose = refine(near.blurred(MIDDLE.blur_mm), pose, MIDDLE).pose
     field = estimate_field(near.moved(np.linalg.inv(pose))).moved(pose).on(near.grid, outside=None)
-    corrected = Volume(np.clip(near.values / field, FLUID, 1.05), near.affine)
-    return refine(corrected.blurred(FINE.blur_mm), pose, FINE).pose, best.match >= FOUND
+    corrected = Volume(np.maximum(near.values / field, 0), near.affine)
+    # Where the cortex seems to end depends on its brightness, and the brain's size would with it.
+    grey = grey_level(corrected.moved(np.linalg.inv(pose)).at)
+    toned = corrected.values ** np.float32(np.log(np.clip(grey, *FITTED_GREY)) / np.log(grey))
+    return refine(
+        Volume(toned.clip(FLUID, 1.05), near.affine).blurred(FINE.blur_mm), pose, FINE
+    ).pose
 
 
 def _round_brain(head: Volume, pose: Array) -> Volume:
@@ -114,13 +130,15 @@ def _quarter_turns() -> list[Array]:
     return [t @ _rotation(pitch) for t in turns if np.linalg.det(t) > 0 for pitch in (-20, 0, 20)]
 
 
-def _brain_guess(mass: Array, up: Array) -> Array:
+def _brain_guess(mass: Array, up: Array, size: float) -> Array:
     """The centre of the head's top 130 mm: a neck of any length changes nothing."""
     height = mass @ up
-    return mass[height >= np.percentile(height, 99.8) - 130].mean(axis=0)
+    return mass[height >= np.percentile(height, 99.8) - 130 * size].mean(axis=0)
 
 
-def _find(coarse: Volume, rotations: list[Array], reach_mm: tuple[int, int, int]) -> PoseFit:
+def _find(
+    coarse: Volume, rotations: list[Array], reach_mm: tuple[int, int, int], size: float = 1
+) -> PoseFit:
     """Try every rotation at every shift within reach, and refine the most promising poses."""
     where = probes(900)
     points = where.points[where.from_ventricles > SPARED_MM]
@@ -136,8 +154,8 @@ def _find(coarse: Volume, rotations: list[Array], reach_mm: tuple[int, int, int]
     strides = np.array([padded.shape[1] * padded.shape[2], padded.shape[2], 1])
     tried = []
     for rotation in rotations:
-        pose = translation(_brain_guess(mass, rotation[:, 2]))
-        pose[:3, :3] = rotation * USUAL_SIZE
+        pose = translation(_brain_guess(mass, rotation[:, 2], size))
+        pose[:3, :3] = rotation * USUAL_SIZE * size
         pose = pose @ translation(-BRAIN_CENTRE)
         voxels = np.rint(coarse.indices(transform(pose, points))).astype(int)
         voxels = voxels.clip(-margin - 1, coarse.values.shape + margin) + 2 * margin + 1
@@ -162,7 +180,8 @@ def _model(stage: Stage) -> tuple[Array, Array, Array, Array, Array]:
 
 def _shading(values: Array, expected: Array, terms: Array) -> Array:
     """Shading, from where both the scan and the template have tissue."""
-    level = max(np.percentile(values[:: len(values) // 2000 + 1], 85), 1e-3)
+    some = np.sort(values[:: len(values) // 2000 + 1])  # np.percentile takes five times as long
+    level = max(float(np.interp(0.85 * (len(some) - 1), np.arange(len(some)), some)), 1e-3)
     ratio = np.log(np.maximum(values / level, 0.05) / expected)
     weights = np.where(expected > 0.7, np.clip(values / level, 0, 0.7) ** 2, 0)
     return level * np.exp(np.clip(regress(terms, ratio, weights, ridge=1e-3) @ terms, -2, 2))

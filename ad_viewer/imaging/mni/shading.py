@@ -3,11 +3,14 @@
 import numpy as np
 
 from ad_viewer.imaging.mni.probes import PROBES, Probes, polynomials, probes, regress
+from ad_viewer.imaging.mni.tone import grey_level
 from ad_viewer.imaging.resampling import Volume, transform, translation
 from ad_viewer.imaging.scan import Array, Grid
 
 DEGREE = 4  # of the field's logarithm: enough for a 3 T coil, too stiff to follow anatomy
 FLAT = 0.02  # change per millimetre, as a share, that pure tissue stays under
+PLAIN_GREY = (0.58, 0.8)  # contrasts at which the fit tells white matter from grey
+NO_CONTRAST = 0.94  # no T1: stretching it would only make a FLAIR look like one
 FIELD_GRID = Grid((25, 29, 25), translation(np.array([-96, -132, -90])) @ np.diag([8, 8, 8, 1]))
 
 
@@ -27,6 +30,16 @@ def estimate_field(head: Volume) -> Volume:
     It is fitted to pure white matter alone: flat places, at the top of the histogram. Grey matter
     and thin gyri darken with atrophy, and a field that followed them would hide it.
     """
+    field = _fit_field(head)
+    grey = grey_level(lambda points: head.at(points) / field.at(points))
+    if PLAIN_GREY[0] <= grey <= PLAIN_GREY[1] or grey > NO_CONTRAST:
+        return field
+    power = float(np.log(np.clip(grey, *PLAIN_GREY)) / np.log(grey))
+    field = _fit_field(Volume(np.maximum(head.values, 0) ** power, head.affine))
+    return Volume(field.values ** (1 / power), field.affine)
+
+
+def _fit_field(head: Volume) -> Volume:
     where = probes(PROBES)
     where = where[(where.white > 0.5) & (where.depth > 3)]
     values, slopes = head.with_slopes(where.points)

@@ -48,7 +48,7 @@ REASONS = {
     "headers/analyze_avg152T1.hdr.gz": "averaged template",
     "headers/orient_PSR.nii.gz": "averaged template",
     "headers/bigendian_int16_t1_crop.nii": "part of one",
-    "headers/pair_ras.hdr": "No T1-weighted human brain",
+    "headers/pair_ras.hdr": "too little coverage",
 }
 
 
@@ -136,11 +136,11 @@ def test_far_wider_ventricles_are_no_fault(old_head):
     assert prepare(simulate.with_wide_ventricles(scan, prepared.to_mni, 9)).quality.grade == "A"
 
 
-def test_motion_lowers_the_grade_until_it_is_refused(small_colin):
+def test_a_head_that_never_lies_still_is_refused_for_motion(small_colin):
     scan = small_colin[0]
     assert prepare(simulate.moving(scan, 0.3)).quality.grade == "A"
-    assert grades(prepare(simulate.moving(scan, 2)).quality)["Motion"] == "B"
-    assert grades(refusal(simulate.moving(scan, 6)).quality)["Motion"] == "C"
+    assert "Motion" in refusal(simulate.moving(scan, 2)).reason
+    assert grades(refusal(simulate.moving(scan, 6)).quality)["Ghosts"] == "C"
 
 
 def test_noise_lowers_the_grade_until_it_is_refused(colin):
