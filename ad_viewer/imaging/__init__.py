@@ -1,1 +1,1 @@
-"""Scans: reading, alignment to MNI, quality, slices, tissue and the atlas."""
+"""Scans: reading, alignment to MNI, quality and slices."""
