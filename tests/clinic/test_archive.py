@@ -103,6 +103,13 @@ def test_a_fetch_that_breaks_off_says_what_arrived_and_keeps_nothing(pacs):
     assert_is_head(read_scan(fetch_series(pacs.archive, series)))
 
 
+def test_an_archive_that_stalls_midway_is_a_time_out(pacs):
+    [series] = find_series(pacs.archive, "2.25.1")
+    stalling = Watch(lambda news: news.startswith("3 of") and psutil.Process(pacs.pid).suspend())
+    with pytest.raises(ArchiveError, match=r"3 of 12 images arrived.*no answer came within 3 s"):
+        fetch_series(replace(pacs.archive, timeout=3), series, stalling)
+
+
 def test_earlier_studies_are_those_of_the_same_person(pacs):
     for image in (packed := visit(3, "20180101", PatientBirthDate="19500101")):
         image.compress(JPEGLSLossless)

@@ -65,6 +65,7 @@ class BatchDialog(QDialog):
         self.distribution = Distribution()
         self.accuracy = Accuracy()
         self.tabs = QTabWidget()
+        self.detail = plain_label()  # the chosen row's last cell, which rarely fits its column
         self.notes = plain_label(RESEARCH_ONLY, "small")
         self.export_csv = button("Export CSV…", lambda: self._export("csv"))
         self.export_xlsx = button("Export xlsx…", lambda: self._export("xlsx"))
@@ -78,6 +79,8 @@ class BatchDialog(QDialog):
         self.search.textChanged.connect(self._filter)
         self.subset.currentTextChanged.connect(self._filter)
         self.tabs.currentChanged.connect(self._draw)
+        for changed in (self.table.selectionModel().selectionChanged, self.rows.modelReset):
+            changed.connect(self._show_detail)
         self.form.folder.line.textChanged.connect(lambda: self.start.setText("Start"))
         for view in (self.table, self.sheet):
             view.doubleClicked.connect(self._open)
@@ -131,6 +134,7 @@ class BatchDialog(QDialog):
         self.tabs.setCornerWidget(filters)
         self.progress.setFixedSize(180, 10)
         self.remarks.hide()
+        self.detail.hide()
         controls = _row(self.start, self.pause, self.cancel, self.progress, self.status)
         controls.setStretchFactor(self.status, 1)
         footer = _row(self.notes, self.show_folder, self.export_csv, self.export_xlsx)
@@ -140,6 +144,7 @@ class BatchDialog(QDialog):
         layout.addLayout(controls)
         layout.addWidget(self.remarks)
         layout.addWidget(self.tabs, 1)
+        layout.addWidget(self.detail)
         layout.addLayout(footer)
         for each in self.findChildren(QPushButton):
             each.setAutoDefault(False)
@@ -213,6 +218,10 @@ class BatchDialog(QDialog):
 
     def _filter(self) -> None:
         self.rows.set_filter(self.search.text(), self.subset.currentText())
+
+    def _show_detail(self) -> None:
+        chosen = self.table.selectionModel().selectedRows()
+        show_text(self.detail, self.rows.remarks(chosen[0].row()) if chosen else "")
 
     def _draw(self) -> None:
         current = self.tabs.currentWidget()

@@ -46,10 +46,10 @@ class Column:
 
 
 def _columns(batch: Batch, root: str) -> list[Column]:
-    titles = batch.manifest.class_titles
+    classes = batch.manifest.classes
 
     def verdict(record: Record) -> str | None:
-        return "Inconclusive" if record.get("inconclusive") else titles.get(record["label"])
+        return "Inconclusive" if record.get("inconclusive") else record["label"]
 
     def chance(name: str) -> Column:
         return Column(name, lambda r: (r["probabilities"] or {}).get(name), ">99%", percent)
@@ -57,19 +57,19 @@ def _columns(batch: Batch, root: str) -> list[Column]:
     def key(heading: str, name: str, widest: str) -> Column:
         return Column(heading, lambda record: record.get(name), widest, optional=True)
 
-    longest = max(["Inconclusive", *titles.values()], key=len)
+    longest = max(["Inconclusive", *classes], key=len)
     return [
-        Column("Scan", lambda record: record["scan"].removeprefix(root), "m" * 14),
+        Column("Scan", lambda record: record["scan"].removeprefix(root), "m" * 11),
         key("Patient", "patient_name", "m" * 9),
         key("ID", "patient_id", "0" * 10),
         key("Study", "study_date", "0000-00-00"),
-        Column("Series", _series, "m" * 9, optional=True),
+        Column("Series", _series, "m" * 8, optional=True),
         Column(
             "Status", lambda r: r["status"], "refused", colour=lambda r: STATUS_COLOURS[r["status"]]
         ),
         Column("Most like", verdict, longest),
         *[Column("Label", lambda record: record.get("true_label"))] * bool(batch.labels),
-        *map(chance, titles),
+        *map(chance, classes),
         *(column for side in ("left", "right", "both") for column in _hippocampus(side)),
         Column("Quality", lambda record: record["quality"]),
         Column("Reason, findings and warnings", _remarks),
@@ -128,6 +128,9 @@ class ResultsModel(QAbstractTableModel):
 
     def record(self, row: int) -> Record:
         return self._shown[row].record
+
+    def remarks(self, row: int) -> str:
+        return self._shown[row].cells[-1] or ""
 
     def begin(self, batch: Batch, folder: Path) -> None:
         self.beginResetModel()

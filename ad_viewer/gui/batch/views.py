@@ -46,7 +46,7 @@ class ResultsTable(QTableView):
         for index, column in enumerate(self._rows.columns[:-1]):
             self.showColumn(index)  # a hidden one would keep its old width
             texts = [column.widest, *column.heading.splitlines()]
-            self.setColumnWidth(index, max(map(width, texts)) + 20)
+            self.setColumnWidth(index, max(map(width, texts)) + 16)
         self.hide_empty_columns()
 
     def hide_empty_columns(self) -> None:

@@ -35,6 +35,7 @@ class SeriesChooser(QDialog):
         self.items: dict[str, QTreeWidgetItem] = {}  # by source
         self.tree = QTreeWidget()
         self.tree.setHeaderLabels(["Scan", "Voxels", "Size", "Note"])
+        self.tree.setStyleSheet("QTreeView::item { padding: 2px 12px 2px 0; }")
         self.tree.setIconSize(QSize(_SIDE, _SIDE))
         self.tree.setFrameShape(self.tree.Shape.NoFrame)
         self.tree.header().setStretchLastSection(False)

@@ -147,6 +147,23 @@ def test_a_refused_scan_gets_its_reason_and_no_number(small, tmp_path):
     assert not any(each.keyword == "NumericValue" for each in pydicom.dcmread(files[-1]).iterall())
 
 
+def test_a_source_without_uids_and_with_a_missing_slice_still_gets_valid_objects(
+    sample_result, sample_scan, tmp_path
+):
+    head = classic_head(sample_scan)
+    for image in (kept := head[18:21] + head[22:25]):
+        del image.StudyInstanceUID, image.SeriesInstanceUID, image.PatientName, image.SeriesNumber
+    files = write_dicom(
+        *as_read_from(sample_result, write(kept, tmp_path / "scan")), tmp_path / "a"
+    )
+    assert not any(map(errors_in, files))
+    assert len({made.StudyInstanceUID for made in by_kind(files).values()}) == 1
+    places = {image.SOPInstanceUID: image.ImagePositionPatient for image in kept}
+    for frame in by_kind(files)["outlines"].PerFrameFunctionalGroupsSequence:
+        source = frame.DerivationImageSequence[0].SourceImageSequence[0].ReferencedSOPInstanceUID
+        assert frame.PlanePositionSequence[0].ImagePositionPatient == places[source]
+
+
 def test_only_what_changed_gets_new_uids_and_a_withheld_volume_no_number(
     sample_result, sample_scan, tmp_path
 ):

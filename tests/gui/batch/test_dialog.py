@@ -116,6 +116,9 @@ def test_a_labelled_folder_from_start_to_export(qtbot, dialog, scans, tmp_path, 
     dialog.search.clear()
     qtbot.keyClicks(dialog.subset, "F")
     assert column(dialog, "Status") == ["failed"]
+    dialog.table.selectRow(0)
+    assert dialog.detail.text() == dialog.rows.record(0)["reason"]
+    assert dialog.table.isColumnHidden(dialog.rows.headings.index("Patient"))
 
     show_tab(qtbot, dialog, dialog.distribution)
     bars = dialog.distribution.plot.getPlotItem().items
