@@ -41,7 +41,7 @@ def write_dicom(result: Result, scan: Scan, folder: Path) -> list[Path]:
 
 
 def _is_ours(file: Path, folder: Path) -> bool:
-    named = file.name == OUTPUT_MARKER or file.match(RESULT_FILES)
+    named = file.name in (OUTPUT_MARKER, ".DS_Store", "Thumbs.db") or file.match(RESULT_FILES)
     return named and (folder / OUTPUT_MARKER).exists()
 
 
