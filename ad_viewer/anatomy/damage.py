@@ -91,9 +91,9 @@ def damaged_ml(prepared: Prepared) -> Array:
     for side, turn in enumerate((np.eye(4), MIRROR)):
         values = prepared.sample(Grid(LOBE_BOX.shape, turn @ LOBE_BOX.affine))
         image = torch.from_numpy(with_usual_contrast(values, prepared.grey))
-        replaced, cut = network(network_input(image)).sigmoid().movedim(1, 0).numpy()
-        cut = np.maximum(cut, np.isnan(values[::2, 1:-1, ::2]).swapaxes(0, 1))
-        for kind, chances in enumerate((replaced, cut)):
+        for kind, chances in enumerate(
+            network(network_input(image)).sigmoid().movedim(1, 0).numpy()
+        ):
             pieces, _ = ndimage.label((chances > _LIKELY) & lobe)
             sizes = np.bincount(pieces.ravel(), chances.ravel())
             found[kind, side] = sizes[1:].max(initial=0) * _CELL_ML

@@ -14,7 +14,7 @@ from ad_viewer.imaging.gate.spectrum import Spectrum
 from ad_viewer.imaging.gate.verdict import Check, Quality, Refusal
 from ad_viewer.imaging.mni.alignment import align, settle
 from ad_viewer.imaging.mni.background import on_dark_background
-from ad_viewer.imaging.mni.cuts import find_cuts, without_cuts
+from ad_viewer.imaging.mni.cuts import ends_in_brain, find_cuts, without_cuts
 from ad_viewer.imaging.mni.shading import estimate_field
 from ad_viewer.imaging.mni.slab import Slab, find_slab
 from ad_viewer.imaging.mni.tone import grey_level
@@ -81,7 +81,7 @@ def _prepare_head(volume: Volume, sides_known: bool) -> Prepared:
     covered = limits.grade_coverage(coverage(head))
     if not readings.enough:
         raise Refusal(f"{limits.NO_BRAIN} in the image.")
-    if covered.value < 0.99:  # slices of zeros that cut into the brain are padding, not data
+    if covered.value < 0.99 and ends_in_brain(head):  # then slices of zeros are padding, not data
         detail = detail.trimmed()
 
     alignment = limits.grade_alignment(readings.match(), to_mni)

@@ -74,6 +74,58 @@ def moving(scan, mm, seed=0):
     return with_volume(scan, np.abs(fft.ifftn(spectrum)))
 
 
+def jerked(scan, shift, axis=0, after=0.02):
+    """One move by `shift` millimetres, as k-space passes `after` cycles a millimetre on `axis`."""
+    waves = np.meshgrid(
+        *map(fft.fftfreq, scan.grid.shape, scan.grid.spacing), indexing="ij", sparse=True
+    )
+    x, y, z = (
+        np.exp(2j * np.pi * wave * mm).astype(np.complex64)
+        for wave, mm in zip(waves, shift, strict=True)
+    )
+    turn = np.where(waves[axis] > after, x * y * z, 1)
+    return with_volume(scan, np.abs(fft.ifftn(fft.fftn(scan.volume.astype(np.float32)) * turn)))
+
+
+def blurred(scan, mm):
+    sigmas = np.divide(mm, scan.grid.spacing)
+    return with_volume(scan, ndimage.gaussian_filter(scan.volume.astype(np.float32), sigmas))
+
+
+def with_gamma(scan, power):
+    return with_volume(scan, np.abs(scan.volume, dtype=np.float32) ** power)
+
+
+def resized(scan, scale):
+    return replace(scan, affine=np.diag([scale, scale, scale, 1]) @ scan.affine)
+
+
+def with_noisy_air(scan, darkest=0.0):
+    """A ratio image, such as MP2RAGE, whose values start at `darkest` times white matter's."""
+    values = scan.volume / white_of(scan)
+    noise = np.random.default_rng(0).normal(0.55, 0.33, values.shape).clip(0, 1.2)
+    signal = blurred(scan, 1.5).volume > 0.12 * white_of(scan)
+    return with_volume(scan, np.where(signal, values, noise) + darkest)
+
+
+def standardised(scan, outside=0.0):
+    inside = ndimage.binary_fill_holes(blurred(scan, 4).volume > 0.25 * white_of(scan))
+    tissue = scan.volume[inside]
+    return with_volume(
+        scan, np.where(inside, (scan.volume - tissue.mean()) / tissue.std(), outside)
+    )
+
+
+def without_fluid(scan):
+    return with_volume(scan, scan.volume * (scan.volume > 0.38 * white_of(scan)))
+
+
+def cut(scan, to_mni, point, *outwards):
+    """Zeros beyond the plane through an MNI point; with several normals, beyond all of them."""
+    beyond = (transform(to_mni, world_points(scan)) - np.float32(point)) @ np.float32(outwards).T
+    return with_volume(scan, scan.volume * ~(beyond > 0).all(axis=-1))
+
+
 def thickened(scan, mm, axis=2):
     """Thick slices, interpolated back to the scan's own thin ones."""
     factor = round(mm / scan.grid.spacing[axis])
@@ -84,9 +136,16 @@ def thickened(scan, mm, axis=2):
     return with_volume(scan, Volume(thick, scan.affine @ stretch).on(scan.grid, outside=None))
 
 
-def with_lesion(scan, to_mni, radius, brightness=0.35, centre=(36, -10, 20)):
-    distance = np.linalg.norm(transform(to_mni, world_points(scan)) - centre, axis=-1)
-    return with_volume(scan, np.where(distance < radius, brightness * white_of(scan), scan.volume))
+def with_lesion(scan, to_mni, radius, brightness=0.35, centre=(36, -10, 20), mottle=0.0):
+    """A ball in MNI space. `mottle` is the deviation of its patches, which are 6 mm across."""
+    offsets = transform(to_mni, world_points(scan)) - np.float32(centre)
+    inside = np.linalg.norm(offsets, axis=-1) < radius
+    patches = np.random.default_rng(0).normal(brightness, mottle, (16, 16, 16))
+    paint = ndimage.map_coordinates(patches, offsets[inside].T / 6 + 7.5, mode="nearest")
+    deep = np.float32([[x, y, 32] for x in (-30, -26, 26, 30) for y in range(-30, 1, 5)])
+    values = scan.volume.astype(np.float32)
+    values[inside] = np.abs(paint) * np.median(Volume(values, to_mni @ scan.affine).at(deep))
+    return with_volume(scan, values)
 
 
 def with_wide_ventricles(scan, to_mni, mm):

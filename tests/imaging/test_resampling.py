@@ -58,3 +58,14 @@ def test_data_ends_at_the_last_voxels_edge():
     grid = Grid((3, 1, 1), translation(np.array([2.4, 0, 0])))
     for found in (volume.on(grid), volume.at(centres(grid))):
         np.testing.assert_array_equal(found.ravel(), [1, 1, np.nan])
+
+
+@given(SPACINGS, st.sampled_from([-1, 1]))
+def test_a_parallel_grid_reads_what_single_points_do(spacing, direction):
+    values = np.random.default_rng(0).integers(0, 255, (12, 13, 14), np.uint8)
+    volume = Volume(values, centred_grid(values.shape, (0, 0, 0), spacing).affine)
+    grid = centred_grid((9, 1, 20), (0, 0, 0), (1.37 * direction, 1, 0.83))
+    found, expected = volume.on(grid), volume.at(centres(grid))
+    known = np.isfinite(found + expected)
+    np.testing.assert_allclose(found[known], expected[known], atol=1)
+    assert known.sum() >= 0.6 * np.isfinite(expected).sum() > 0

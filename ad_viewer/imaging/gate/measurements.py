@@ -94,7 +94,9 @@ class ProbeReadings:
     def lopsided_ml(self) -> tuple[float, float]:
         """The volumes on the left and on the right that are much darker than the other side."""
         difference = self.values.clip(FLUID, BRIGHTEST) - self.mirrored.clip(FLUID, BRIGHTEST)
-        kept = np.isfinite(difference) & (self.where.depth > 5)
+        # One ventricle may be far wider than the other.
+        ventricle = (self.where.from_ventricles < 12) & (self.values < 0.33)
+        kept = np.isfinite(difference) & (self.where.depth > 5) & ~ventricle
         cell = (self.where.points[kept] / CELL_MM + np.array(CELLS) / 2).astype(int)
         cell = np.ravel_multi_index(tuple(cell.T), CELLS)
         total, count = (

@@ -77,22 +77,27 @@ def _roughness(values: Array) -> Array:
     return np.minimum.reduce([ndimage.uniform_filter(np.abs(bend), 3) for bend in bends])
 
 
+def _cubes(values: Array, fractions: tuple[float, ...]) -> Array:
+    """(n, 8, 8, 8) voxels from these fractions of the way along each axis."""
+    corners = np.array(list(product(fractions, repeat=3))) * (np.array(values.shape) - 8)
+    return np.array([values[tuple(map(slice, c, c + 8))] for c in corners.astype(int)])
+
+
+def _usual_roughness(cubes: Array) -> float:
+    each = _roughness(np.concatenate(cubes)).reshape(cubes.shape)[:, 2:-2, 2:-2, 2:-2]
+    means = each.mean(axis=(1, 2, 3))
+    return float(np.median(means[means > 0])) if means.any() else 0
+
+
 def _without_noisy_air(scan: Volume) -> Volume:
-    shape = np.array(scan.values.shape)
-    if shape.min() < 32:
+    if min(scan.values.shape) < 32:
         return scan
-
-    def typical(places: tuple[float, ...]) -> float:
-        """The median roughness of small cubes at these fractions of the image."""
-        corners = (np.array(list(product(places, repeat=3))) * (shape - 8)).astype(int)
-        cubes = np.concatenate([scan.values[tuple(map(slice, c, c + 8))] for c in corners])
-        found = _roughness(cubes).reshape(-1, 8, 8, 8)[:, 2:-2, 2:-2, 2:-2].mean(axis=(1, 2, 3))
-        return float(np.median(found[found > 0])) if found.any() else 0
-
-    air = typical((0.06, 0.94))
-    if air <= 2.5 * typical((0.38, 0.5, 0.62)):
+    corners = _cubes(scan.values, (0.06, 0.94))
+    air = _usual_roughness(corners)
+    if air <= 2.5 * _usual_roughness(_cubes(scan.values, (0.38, 0.5, 0.62))):
         return scan
-    noisy = _roughness(scan.values) > 0.42 * air
+    ceiling = corners.max()  # the edges of fat are rough too, but brighter than any noise
+    noisy = (_roughness(np.minimum(scan.values, ceiling)) > 0.42 * air) & (scan.values <= ceiling)
     some = _every(scan, 3)
     quiet = ~_every(Volume(noisy, scan.affine), 3).values
     core = _core(some, quiet & ~np.isin(some.values, _constants(scan.values)))

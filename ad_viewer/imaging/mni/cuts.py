@@ -23,6 +23,16 @@ def _cells() -> tuple[Array, Array]:
     return points, stored_map("from_edge").at(points, 0, outside=0) > _SURELY_BRAIN_MM
 
 
+def ends_in_brain(head: Volume) -> bool:
+    """Whether the field of view ends within the brain, not just tightly round a stripped one."""
+    points, deep = _cells()
+    return _matters(np.isnan(head.at(points[deep], order=0)))
+
+
+def _matters(lost: Array) -> bool:
+    return bool(lost.sum() * _CELL_MM**3 / 1000 >= _LEAST_ML)
+
+
 def find_cuts(head: Volume) -> Volume | None:
     """The space in which zeros are missing data, if there is any. `head` is in MNI space.
 
@@ -36,7 +46,7 @@ def find_cuts(head: Volume) -> Volume | None:
     parts, _ = ndimage.label(ndimage.minimum_filter(blank, _WIDER_THAN_SULCI))
     outer = np.isin(parts, np.unique(parts[~deep])) & (parts > 0)
     lost = ndimage.maximum_filter(outer, _WIDER_THAN_SULCI) & deep
-    if lost.sum() * _CELL_MM**3 / 1000 < _LEAST_ML or not (lost & ~unseen).any():
+    if not _matters(lost) or not (lost & ~unseen).any():
         return None
     return Volume(ndimage.maximum_filter(lost, 9).view(np.uint8), _CELLS.affine)
 
