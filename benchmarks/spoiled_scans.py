@@ -11,6 +11,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -45,8 +46,10 @@ def shared_cases(shared: Path, path: Path, scan: Scan, to_mni: Array) -> Cases:
     script = runpy.run_path(str(shared / "cases/spoil_scan.py"))
     head = script["Head"](path, json.loads((shared / "cases/to_mni.json").read_text())[path.name])
     yield "small_head", simulate.resized(scan, 0.9)
-    for name, spoil in (script["SAME_BRAIN"] | script["DAMAGED"]).items():
-        yield name, simulate.with_volume(scan, spoil(head), head.affine)
+    with TemporaryDirectory() as folder:  # through the reader, which mends blank slices
+        for name, spoil in (script["SAME_BRAIN"] | script["DAMAGED"]).items():
+            head.save(spoil(head), file := Path(folder, f"{name}.nii"))
+            yield name, read_scan(file)
 
 
 def simulations(shared: Path, path: Path, scan: Scan, to_mni: Array) -> Cases:
@@ -90,21 +93,22 @@ def print_table(shared: Path, paths: list[Path], cases: Callable[..., Cases]) ->
         to_mni = work_up(path.name, original).visit.to_mni
         for name, scan in cases(shared, path, original, to_mni):
             visit = work_up(name, scan).visit
-            checks = visit.quality.checks if visit.quality else ()
-            reasons[name].update(
-                [next((c.name for c in checks if c.grade == "C"), "Other")] * bool(visit.refusal)
-            )
-            refused[path.name] += bool(visit.refusal)
-            if not visit.refusal:
+            counts = reasons[name]
+            if visit.refusal:
+                checks = visit.quality.checks if visit.quality else ()
+                counts[next((check.name for check in checks if check.grade == "C"), "Other")] += 1
+                refused[path.name] += 1
+            else:
                 drifts[name].append(drift(original, to_mni, scan, visit))
     print("\n| Case | Passed | Refused for | Pose, mm: median, worst | Scale, %: median, worst |")
     print("|---|---|---|---|---|")
     for name, counts in reasons.items():
         why = ", ".join(f"{check} ({count})" for check, count in counts.items())
         moved = [f"{np.median(x):.1f}, {max(x):.1f}" for x in zip(*drifts[name], strict=True)]
-        row = [name, f"{len(drifts[name])} of {len(paths)}", why, *(moved or ["", ""])]
+        scored = len(drifts[name])
+        row = [name, f"{scored} of {scored + counts.total()}", why, *(moved or ["", ""])]
         print(f"| {' | '.join(row)} |")
-    print(f"\nRefused, of {len(reasons)} cases a head: {dict(refused)}", flush=True)
+    print(f"\nRefused, by head: {dict(refused)}", flush=True)
 
 
 def main(shared: Path, parts: list[str]) -> None:

@@ -27,8 +27,8 @@ WEIGHTS = Path(__file__).with_name("damage.safetensors")
 # The left temporal lobe, in coronal slices 3 mm apart. The right one is mirrored onto it.
 LOBE_BOX = Grid((48, 28, 48), translation(np.array([-75, -56.5, -53])) @ np.diag([1.5, 3, 1.5, 1]))
 MIRROR = np.diag([-1.0, 1, 1, 1])
-NAME = "Temporal lobes"
-LIMIT_ML = 1.5
+_NAME = "Temporal lobes"
+_DOUBTFUL_ML, _LIMIT_ML = 1.0, 1.5  # 150 sound heads reach 0.9
 _LIKELY = 0.5
 _CELL_ML = 3**3 / 1000
 
@@ -103,28 +103,29 @@ def damaged_ml(prepared: Prepared) -> Array:
 def check_temporal_lobes(prepared: Prepared, sides_known: bool) -> Check:
     replaced, cut = damaged_ml(prepared)
     worst = float(max(replaced.max(), cut.max()))
-    if worst <= LIMIT_ML:
-        return Check(
-            NAME, worst, "A", f"Both are in the image, in a form the model knows. {NO_FINDING}"
-        )
-    if cut.max() > max(LIMIT_ML, replaced.max() / 2):
+    if worst <= _DOUBTFUL_ML:
+        return Check(_NAME, worst, "A", f"The model can read both. {NO_FINDING}")
+    if worst <= _LIMIT_ML:
+        lobes = _lobes(np.maximum(replaced, cut) > _DOUBTFUL_ML, sides_known)
+        note = f"A small part of {lobes} is hard for the model to read. Look at it yourself."
+        return Check(_NAME, worst, "B", f"{note} {NO_FINDING}")
+    if cut.max() > max(_LIMIT_ML, replaced.max() / 2):
         note = (
-            f"The scan's coverage is incomplete: part of {_lobes(cut, sides_known)} is missing "
-            "from the image. Cropping, defacing or stripping may have taken it."
+            f"The scan's coverage is incomplete: part of {_lobes(cut > _LIMIT_ML, sides_known)} is "
+            "missing from the image. Cropping, defacing or stripping may have taken it."
         )
     else:
         note = (
-            f"Part of {_lobes(replaced, sides_known)} is unlike any that the model was trained on, "
-            "so it cannot judge this scan. Surgery, a lesion or an artefact can do that. "
-            f"{NO_FINDING}"
+            f"Part of {_lobes(replaced > _LIMIT_ML, sides_known)} is unlike any that the model was "
+            "trained on, so it cannot judge this scan. Surgery, a lesion or an artefact can do "
+            f"that. {NO_FINDING}"
         )
-    return Check(NAME, worst, "C", note)
+    return Check(_NAME, worst, "C", note)
 
 
-def _lobes(millilitres: Array, sides_known: bool) -> str:
-    sides = [side for side, amount in zip(SIDES, millilitres, strict=True) if amount > LIMIT_ML]
-    if len(sides) == 2:
+def _lobes(affected: Array, sides_known: bool) -> str:
+    if affected.all():
         return "both the left and the right temporal lobe"
     if not sides_known:
         return "one temporal lobe (its side is unknown: the file does not tell left from right)"
-    return f"the {sides[0]} temporal lobe"
+    return f"the {SIDES[int(affected.argmax())]} temporal lobe"

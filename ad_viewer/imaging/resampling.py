@@ -8,6 +8,8 @@ from scipy import ndimage
 
 from ad_viewer.imaging.scan import Array, Grid
 
+_CUBE = np.array(list(product((0, 1), repeat=3)))  # a cell's corners
+
 
 def transform(affine: Array, points: Array) -> Array:
     """Apply a 4x4 affine to (..., 3) points, keeping float32 points float32."""
@@ -55,8 +57,7 @@ class Volume:
         corner = np.minimum(np.floor(clipped), size - 2)
         u, v, w = clipped - corner
         strides = np.array([size[1, 0] * size[2, 0], size[2, 0], 1], np.intp)
-        cube = np.array(list(product((0, 1), repeat=3))) @ strides
-        cell = self.values.take(strides @ corner.astype(np.intp) + cube[:, None])
+        cell = self.values.take(strides @ corner.astype(np.intp) + (_CUBE @ strides)[:, None])
         along_x = cell[4:] - cell[:4]
         face = cell[:4] + u * along_x
         along_x = along_x[:2] + v * (along_x[2:] - along_x[:2])
@@ -74,6 +75,8 @@ class Volume:
         matrix = self._index_map(grid)
         if np.count_nonzero(matrix[:3, :3]) == np.count_nonzero(matrix.diagonal()[:3]):
             values = _axis_by_axis(self.values, matrix, grid.shape)
+        elif min(self.values.shape) > 1 and _in_memory_order(self.values).flags.c_contiguous:
+            values = _plane_by_plane(self.values, matrix, grid.shape)
         else:
             values = ndimage.affine_transform(
                 self.values, matrix, 0, grid.shape, np.float32, order=1, mode="nearest"
@@ -165,6 +168,37 @@ def _axis_by_axis(values: Array, matrix: Array, shape: tuple[int, ...]) -> Array
         high *= (places % 1).astype(np.float32).reshape(-1, *[1] * (2 - axis))
         values = np.add(low, high, out=low)
     return values
+
+
+def _in_memory_order(values: Array) -> Array:
+    """A view without the flips and swaps of axes that brought a file's voxels to RAS order."""
+    forwards = np.flip(values, tuple(np.flatnonzero(np.array(values.strides) < 0)))
+    return forwards.transpose(np.argsort(forwards.strides)[::-1])
+
+
+def _plane_by_plane(values: Array, matrix: Array, shape: tuple[int, ...]) -> Array:
+    """Linear interpolation in unbroken memory, in pieces that stay in the processor's cache."""
+    flat, strides = _in_memory_order(values).ravel(), np.array(values.strides) // values.itemsize
+    offsets = _CUBE @ strides
+    origin = offsets.min() - np.minimum(strides, 0) @ (np.array(values.shape) - 1)
+    rows = matrix[:3].astype(np.float32)
+    last = np.array(values.shape, np.float32)[:, None] - 1
+    step = max(1, 16_000 // (shape[1] * shape[2]))
+    first = rows[:, :3] @ np.indices((min(step, shape[0]), *shape[1:]), np.float32).reshape(3, -1)
+    found = np.empty((shape[0], shape[1] * shape[2]), np.float32)
+    for start in range(0, shape[0], step):
+        part = found[start : start + step].reshape(-1)
+        places = (first[:, : len(part)] + (rows[:, 3:] + start * rows[:, :1])).clip(0, last)
+        corner = np.minimum(np.floor(places), last - 1)
+        index = (strides.astype(float) @ corner + origin).astype(np.intp)
+        cube = np.array(
+            [flat[offset:].take(index) for offset in offsets - offsets.min()], np.float32
+        )
+        for share in places - corner:
+            low, high = np.split(cube, 2)
+            cube = low + share * (high - low)
+        part[:] = cube[0]
+    return found.reshape(shape)
 
 
 def _beyond(index: Array, size: int | Array) -> Array:

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nibabel.eulerangles import euler2mat
 from nibabel.processing import resample_from_to
+from scipy import ndimage
 
 from ad_viewer.imaging.resampling import Volume, transform, translation
 from ad_viewer.imaging.scan import Grid
@@ -69,3 +70,15 @@ def test_a_parallel_grid_reads_what_single_points_do(spacing, direction):
     known = np.isfinite(found + expected)
     np.testing.assert_allclose(found[known], expected[known], atol=1)
     assert known.sum() >= 0.6 * np.isfinite(expected).sum() > 0
+
+
+@given(st.permutations(range(3)), st.sets(st.sampled_from(range(3))), st.sampled_from([1, 2]))
+def test_the_order_in_memory_does_not_matter(order, flips, step):
+    stored = np.random.default_rng(0).integers(0, 255, (12, 13, 14), np.uint8)
+    values = np.flip(stored[::step].transpose(order), tuple(flips))
+    affine = centred_grid(values.shape, (0, 0, 0), (1, 1, 1)).affine
+    grid = centred_grid((9, 8, 7), (0.3, 0.2, 0.1), (2, 2, 2))
+    expected = ndimage.affine_transform(
+        values, np.linalg.solve(affine, grid.affine), 0, grid.shape, float, 1, "nearest"
+    )
+    np.testing.assert_allclose(Volume(values, affine).on(grid, outside=None), expected, atol=1e-2)

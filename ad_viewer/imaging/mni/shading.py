@@ -1,5 +1,7 @@
 """The scanner's smooth shading, and the brightness of white matter."""
 
+from functools import cache
+
 import numpy as np
 
 from ad_viewer.imaging.mni.probes import PROBES, Probes, polynomials, probes, regress
@@ -39,14 +41,22 @@ def estimate_field(head: Volume) -> Volume:
     return Volume(field.values ** (1 / power), field.affine)
 
 
-def _fit_field(head: Volume) -> Volume:
+@cache
+def _model() -> tuple[Probes, Array, Array]:
+    """The white-matter probes, and the field's terms there and on FIELD_GRID."""
     where = probes(PROBES)
     where = where[(where.white > 0.5) & (where.depth > 3)]
+    nodes = transform(FIELD_GRID.affine, np.argwhere(np.ones(FIELD_GRID.shape)))
+    return where, polynomials(where.points, DEGREE), polynomials(nodes, DEGREE)
+
+
+def _fit_field(head: Volume) -> Volume:
+    where, terms, grid_terms = _model()
     values, slopes = head.with_slopes(where.points)
     values = np.fmax(values, 1e-3)
     steepness = np.linalg.norm(slopes, axis=0) / values
     pure = where.white * (values > 1e-3) / (1 + (steepness / FLAT) ** 2) ** 2
-    logs, terms = np.log(values), polynomials(where.points, DEGREE)
+    logs = np.log(values)
     stiffness = np.r_[1e-9, np.full(len(terms) - 1, 2e-4)]
     weights = pure * np.minimum(values / np.median(values), 1) ** 3
     # Close in on the peak from above. The field starts stiff, or it would bend into a lesion.
@@ -55,8 +65,7 @@ def _fit_field(head: Volume) -> Volume:
         residual = logs - field @ terms
         weights = pure * np.exp(-0.5 * (residual / np.where(residual > 0, 2 * width, width)) ** 2)
     inside = field @ terms
-    nodes = transform(FIELD_GRID.affine, np.argwhere(np.ones(FIELD_GRID.shape)))
     # A polynomial runs wild outside the brain, where it has no data.
-    smooth = np.clip(field @ polynomials(nodes, DEGREE), inside.min() - 0.1, inside.max() + 0.1)
+    smooth = np.clip(field @ grid_terms, inside.min() - 0.1, inside.max() + 0.1)
     level = white_level(np.exp(logs - inside), where)
     return Volume(level * np.exp(smooth).reshape(FIELD_GRID.shape), FIELD_GRID.affine)
