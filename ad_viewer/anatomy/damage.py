@@ -77,7 +77,7 @@ def network_input(image: Tensor, first: int = 0) -> Tensor:
 def _network() -> DamageNetwork:
     network = DamageNetwork().eval()
     network.load_state_dict(load_file(WEIGHTS))
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last)
 
 
 @torch.inference_mode()

@@ -160,7 +160,7 @@ def _windowed(scan: Volume) -> Array:
     reach = np.linalg.norm(np.linalg.inv(ball.affine)[:3, :3], axis=1)
     low = (middle - reach).clip(0, np.array(ball.values.shape) - 1).astype(int)
     part = ball.cropped(tuple(map(slice, low, np.maximum(middle + reach, low).astype(int) + 1)))
-    i, j, k = np.indices(part.values.shape, np.float32, sparse=True)
+    i, j, k = np.indices(part.grid.shape, np.float32, sparse=True)
     weights = np.ones(part.values.shape, np.float32)
     for a, b, c, d in part.affine[:3].tolist():
         weights -= np.square(a * i + b * j + (c * k + d))
