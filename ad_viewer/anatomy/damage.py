@@ -5,7 +5,6 @@ may be as one-sided as it likes, and damage may be on both.
 """
 
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -22,8 +21,9 @@ from ad_viewer.imaging.mni.tone import with_usual_contrast
 from ad_viewer.imaging.prepare import Prepared
 from ad_viewer.imaging.resampling import translation
 from ad_viewer.imaging.scan import Array, Grid
+from ad_viewer.runtime.files import RESOURCES
 
-WEIGHTS = Path(__file__).with_name("damage.safetensors")
+WEIGHTS = RESOURCES / "damage.safetensors"
 # The left temporal lobe, in coronal slices 3 mm apart. The right one is mirrored onto it.
 LOBE_BOX = Grid((48, 28, 48), translation(np.array([-75, -56.5, -53])) @ np.diag([1.5, 3, 1.5, 1]))
 MIRROR = np.diag([-1.0, 1, 1, 1])

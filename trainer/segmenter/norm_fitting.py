@@ -23,6 +23,7 @@ _Z75, _Z95 = NormalDist().inv_cdf(0.75), NormalDist().inv_cdf(0.95)
 # Millilitres. The table's low percentiles of these slits are even negative.
 _FLOORS = {"temporal_horn": 0.4, "third_ventricle": 0.6}
 _DEGREE = 4
+_OTHER_SCANNERS = 1.1  # the level rests on one scanner's few people, so the spread allows for more
 
 Measured = tuple[Person, dict[str, float]]  # with millilitres by key
 
@@ -71,14 +72,16 @@ def levelled(norms: dict[str, Norm], adults: list[Measured]) -> dict[str, Norm]:
         shift = float(np.median([_excess(norm, key, *each) for each in people]))
         norm = norm.model_copy(update={"median": _raised(norm.median, shift)})
         z = [norm.deviation(v[key], p.age, p.sex, v[INTRACRANIAL]) for p, v in people]
-        wider = max(float(np.log(np.sqrt(np.mean(np.square(z))))), 0)
-        spreads = {"below": _raised(norm.below, wider), "above": _raised(norm.above, wider)}
+        spreads = {}
+        for name, sign in (("below", -1), ("above", 1)):
+            spread = np.sqrt(np.mean([each**2 for each in z if sign * each >= 0]))
+            spreads[name] = _raised(getattr(norm, name), np.log(max(spread, 1) * _OTHER_SCANNERS))
         found[key] = norm.model_copy(update=spreads)
     return found
 
 
 def _raised(series: tuple[float, ...], by: float) -> tuple[float, ...]:
-    return (round(series[0] + by, 5), *series[1:])
+    return (round(float(series[0] + by), 5), *series[1:])
 
 
 def _excess(norm: Norm, key: str, person: Person, volumes: dict[str, float]) -> float:

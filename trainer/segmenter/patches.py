@@ -16,6 +16,8 @@ from trainer.segmenter.people import FLUID_OR_OUTSIDE, RIGHT, is_brain
 
 _PATCH = 64  # voxels
 _MOSTLY_FLUID = 0.47  # of white matter, at the usual contrast
+_PLAIN_FLUID = 0.35
+_CORTEX = torch.tensor([index for key, index in TISSUE_INDEX.items() if key.endswith("cortex")])
 
 
 def head_patch() -> Grid:
@@ -28,6 +30,32 @@ def head_patch() -> Grid:
 
 def example(brain: Brain, grid: Grid, tight: bool = False) -> tuple[Tensor, Tensor]:
     """The image and the targets that the network is shown as lying on `grid`."""
+    image, target, has_skull = _clean(brain, grid)
+    if tight:
+        target = _without_fluid(image, target)
+    image = spoiled(image, _strength(brain))
+    return _stripped(image, target) if has_skull and chance(0.2) else (image, target)
+
+
+def pair(brain: Brain, grid: Grid) -> list[tuple[Tensor, Tensor]]:
+    """One piece of brain as a good scan and as a poor one, which must give the same volumes."""
+    image, target, has_skull = _clean(brain, grid)
+    if has_skull and brain.protocol == "traced":
+        image = _parted_from_skull(image, target)
+    target = _without_sulci(image, _without_fluid(image, target))
+    poor = spoiled(image, 1.6 * _strength(brain))
+    return [
+        (spoiled(image, 0), target),
+        _stripped(poor, target) if has_skull and chance(0.4) else (poor, target),
+    ]
+
+
+def _strength(brain: Brain) -> float:
+    return 0.3 if brain.protocol == "ixi" else 0.85  # IXI's voxels are coarse already
+
+
+def _clean(brain: Brain, grid: Grid) -> tuple[Tensor, Tensor, bool]:
+    """Image, targets, and whether the image has a skull."""
     version = int(uniform(0, len(brain.images)))
     mirrored = chance(0.5)
     places = _places(brain, grid, mirrored)
@@ -49,13 +77,7 @@ def example(brain: Brain, grid: Grid, tight: bool = False) -> tuple[Tensor, Tens
     target = target.to(torch.uint8) ^ (RIGHT * mirrored)
     if brain.protocol == "traced":  # beyond the scan's own box, too
         target[target % RIGHT == 0] = FLUID_OR_OUTSIDE
-    if tight:
-        target = _without_fluid(image, target)
-    # IXI's voxels are coarse already.
-    image = spoiled(image, 0.3 if brain.protocol == "ixi" else 0.85)
-    if brain.protocol == "traced" and version == 0:
-        return image, target
-    return _stripped(image, target) if chance(0.2) else (image, target)
+    return image, target, brain.protocol != "traced" or version > 0
 
 
 def _places(brain: Brain, grid: Grid, mirrored: bool) -> Tensor:
@@ -83,6 +105,19 @@ def _without_fluid(clean: Tensor, target: Tensor) -> Tensor:
     by_horn = blurred((kind == TISSUE_INDEX["temporal_horn"]).float(), 1.2) > 0.1
     fluid = torch.where(by_horn, TISSUE_INDEX["temporal_horn"], FLUID_OR_OUTSIDE)
     return torch.where(dark, target - kind + fluid.to(torch.uint8), target)
+
+
+def _without_sulci(clean: Tensor, target: Tensor) -> Tensor:
+    """Tracers draw the cortex across narrow sulci. Only plain fluid is taken back."""
+    dark = torch.isin(target % RIGHT, _CORTEX) & (blurred(clean, 0.5) < _PLAIN_FLUID)
+    return target.masked_fill(dark, FLUID_OR_OUTSIDE)
+
+
+def _parted_from_skull(image: Tensor, target: Tensor) -> Tensor:
+    """A borrowed skull may touch the brain, as no real one does: put a film of fluid between."""
+    brain = torch.from_numpy(is_brain(target.numpy()))
+    film = (blurred(brain.float(), uniform(0.8, 2.2)) > 0.1) & ~brain
+    return image.lerp(image.clamp(max=uniform(0.15, 0.4)), blurred(film.float(), 0.5) * ~brain)
 
 
 def _stripped(image: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:

@@ -17,11 +17,12 @@ from ad_viewer.runtime.files import atomic_path
 from ad_viewer.runtime.precision import autocast
 from trainer.segmenter.brains import Brain, load_brains
 from trainer.segmenter.optimiser import Optimiser
-from trainer.segmenter.patches import example, head_patch
+from trainer.segmenter.patches import example, head_patch, pair
 from trainer.segmenter.people import ANY_CORTEX, PROTOCOLS, RIGHT, read_people, vague_targets
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 _SETTLED = 0.85  # of the steps; from here the batch norms are fixed, as they are in use
+_PAIRS, _STEADY = 2, 1.5  # in a step of steadying, and the weight of their volumes' agreement
 _VAGUE = torch.from_numpy(vague_targets()).float()
 _PAIRED = torch.tensor([t.paired for t in TISSUES] + [False] * (RIGHT - len(TISSUES)))
 _PAIRED[ANY_CORTEX] = True
@@ -38,16 +39,20 @@ class Course:
     judged: float  # the share of an example's cells that enter the loss
     stressed: tuple[str, ...] = ()
     tightening: int = 0  # further steps, in which no fluid counts as hippocampus or amygdala
+    steadying: int = 0  # the last steps, on a good and a poor scan of the same piece of brain
 
     def rate(self, step: int) -> float:
-        """As a share of the full learning rate."""
-        if (later := step - self.steps) >= 0:
-            return 0.25 * min((later + 1) / 40, 1 - later / self.tightening)
-        return min((step + 1) / 40, 1, (1 - step / self.steps) / 0.8)
+        """As a share of the full learning rate. Each stage warms up, and ends at zero."""
+        if step < self.steps:
+            return min((step + 1) / 40, 1, (1 - step / self.steps) / 0.8)
+        step, length = step - self.steps, self.tightening
+        if step >= length:
+            step, length = step - length, self.steadying
+        return 0.25 * min((step + 1) / 40, 1 - step / length)
 
 
 COURSES = {
-    "head": Course(head_patch, 5000, 3, (0.55, 0.22, 0.23), 0.2),
+    "head": Course(head_patch, 5000, 3, (0.55, 0.22, 0.23), 0.2, steadying=900),
     "temporal": Course(
         lambda: TEMPORAL_BOX,
         4000,
@@ -56,6 +61,7 @@ COURSES = {
         0.3,
         MEDIAL_TEMPORAL,
         tightening=900,
+        steadying=800,
     ),
 }
 
@@ -91,11 +97,11 @@ def train(course: Course, brains: list[Brain], checkpoint: Path) -> UNet:
         habits.data, done = saved["habits"], saved["done"]
     by_protocol = [[brain for brain in brains if brain.protocol == name] for name in PROTOCOLS]
     saved_at, losses = time.monotonic(), []
-    total = course.steps + course.tightening
+    total = course.steps + course.tightening + course.steadying
     for step in range(done, total):
         torch.manual_seed(step)
         network.train(step < _SETTLED * course.steps)
-        loss = _step_loss(network, habits, course, by_protocol, tight=step >= course.steps)
+        loss = _step_loss(network, habits, course, by_protocol, step)
         loss.backward()
         optimiser.step(course.rate(step))
         losses.append(loss.item())
@@ -113,20 +119,40 @@ def train(course: Course, brains: list[Brain], checkpoint: Path) -> UNet:
 
 
 def _step_loss(
-    network: UNet, habits: Tensor, course: Course, brains: list[list[Brain]], tight: bool
+    network: UNet, habits: Tensor, course: Course, brains: list[list[Brain]], step: int
 ) -> Tensor:
-    protocols = torch.multinomial(torch.tensor(course.shares), course.batch, replacement=True)
+    paired = step >= course.steps + course.tightening
+    count = _PAIRS if paired else course.batch
+    protocols = torch.multinomial(torch.tensor(course.shares), count, replacement=True)
     grids = [course.grid() for _ in protocols]
     drawn = [brains[p][int(torch.randint(len(brains[p]), ()))] for p in protocols.tolist()]
-    examples = [example(brain, grid, tight) for brain, grid in zip(drawn, grids, strict=True)]
+    if paired:  # the good ones, then the poor ones
+        examples = [each for half in zip(*map(pair, drawn, grids), strict=True) for each in half]
+        protocols, grids = protocols.repeat(2), 2 * grids
+    else:
+        examples = [example(*each, step >= course.steps) for each in zip(drawn, grids, strict=True)]
     images, targets = map(torch.stack, zip(*examples, strict=True))
     cells = to_cells(targets).flatten(0, 3)
-    rows = torch.nonzero(torch.rand(len(cells)) < course.judged)[:, 0]
+    each = len(cells) // len(examples)
+    judged = torch.rand(each).repeat(len(examples)) if paired else torch.rand(len(cells))
+    rows = torch.nonzero(judged < course.judged)[:, 0]
     with autocast(images.device):
         features = network(images, torch.cat([cell_positions(grid) for grid in grids]))
         logits = network.scores(features.index_select(0, rows))
-    offsets = functional.pad(habits, (0, 0, 1, 0))[protocols[rows * course.batch // len(cells)]]
-    return _loss(logits, offsets.T[:, None], cells[rows].T.long(), course.stressed)
+    offsets = functional.pad(habits, (0, 0, 1, 0))[protocols[rows // each]]
+    loss = _loss(logits, offsets.T[:, None], cells[rows].T.long(), course.stressed)
+    return loss + _STEADY * _volume_gap(logits, course.stressed) if paired else loss
+
+
+def _volume_gap(logits: Tensor, stressed: tuple[str, ...]) -> Tensor:
+    """How far the volumes of the poor scans are from the good ones', as a share."""
+    # Sharpened, since a volume counts the voxels that a tissue wins.
+    chances = (2 * logits[: len(TISSUES)].float()).softmax(dim=0)
+    good, poor = chances.unflatten(2, (2, _PAIRS, -1)).sum(dim=(1, 4))[2:].unbind(dim=1)
+    gaps = (poor - good).abs() / (good.detach() + 300)
+    weights = torch.ones(len(TISSUES))
+    weights[[TISSUE_INDEX[key] for key in stressed]] = 10
+    return gaps.mean(dim=1) @ weights[2:] / weights[2:].sum()
 
 
 def _loss(logits: Tensor, offsets: Tensor, targets: Tensor, stressed: tuple[str, ...]) -> Tensor:

@@ -58,7 +58,12 @@ def test_spoiling_keeps_images_finite_and_in_place(shape):
 def test_training_learns_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
     brains = [toy_brain(name) for name in PROTOCOLS]
     course = replace(
-        training.COURSES["temporal"], grid=lambda: SMALL_BOX, steps=25, tightening=5, batch=2
+        training.COURSES["temporal"],
+        grid=lambda: SMALL_BOX,
+        steps=22,
+        tightening=4,
+        steadying=4,
+        batch=2,
     )
     losses, real = [], training._step_loss
 

@@ -1,6 +1,6 @@
 """Train the network of `ad_viewer.anatomy.damage` on made-up lesions and cuts in real brains.
 
-    python benchmarks/train_damage_network.py ANATOMY OASIS CACHE [STEPS]
+Usage: python -m trainer.damage_network LABELLED_BRAINS OASIS_VOLUMES CACHE [STEPS]
 
 It learns from the segmenter's training brains, which CACHE holds, and from the OASIS slabs of even
 number, for their real atrophy. No raw head of the test scans is among them.
@@ -26,7 +26,8 @@ from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import Volume, transform, translation
 from ad_viewer.imaging.scan import Array, Grid
-from ad_viewer.runtime.precision import fast_dtype
+from ad_viewer.runtime.files import atomic_path
+from ad_viewer.runtime.precision import autocast
 from trainer.data.spoiling import blurred, chance, smooth_noise, spoiled, uniform
 from trainer.segmenter.brains import load_brains
 from trainer.segmenter.people import RIGHT, is_brain, read_people
@@ -174,9 +175,9 @@ def train(lobes: Lobes, steps: int) -> DamageNetwork:
     torch.nn.init.constant_(network.out[-1].bias, -3)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.03, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, steps, pct_start=0.1)
-    half, recent = fast_dtype(torch.device("cpu")) == torch.bfloat16, []
+    recent = []
     for step, (inputs, targets) in zip(range(1, steps + 1), batches(lobes), strict=False):
-        with torch.autocast("cpu", enabled=half):
+        with autocast(inputs.device):
             logits = network(inputs)
         loss = functional.binary_cross_entropy_with_logits(logits.float(), targets)
         optimiser.zero_grad()
@@ -190,7 +191,8 @@ def train(lobes: Lobes, steps: int) -> DamageNetwork:
 
 
 def save(network: DamageNetwork) -> None:
-    save_file({name: value.contiguous() for name, value in network.state_dict().items()}, WEIGHTS)
+    with atomic_path(WEIGHTS) as scratch:
+        save_file({name: x.contiguous() for name, x in network.state_dict().items()}, scratch)
 
 
 if __name__ == "__main__":
