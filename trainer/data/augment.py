@@ -21,13 +21,16 @@ def plain(tiles: Tensor, pixels: int) -> Tensor:
     return center_crop(tiles, [pixels, pixels])
 
 
-def augmented(tiles: Tensor, view: View, limits: Augment) -> Tensor:
-    """(n, 1, side, side) tiles with a margin, to (n, 1, pixels, pixels)."""
+def augmented(tiles: Tensor, view: View, limits: Augment, one_scan: bool = False) -> Tensor:
+    """(n, 1, side, side) tiles with a margin, to (n, 1, pixels, pixels).
+
+    The tiles of `one_scan`, in the order that they were cut, are spoiled together, in depth too.
+    """
     pixels = view.pixels
     if not limits.active:
         return plain(tiles, pixels)
     if limits.spoil:
-        tiles = _spoiled(tiles, view, limits.spoil)
+        tiles = _spoiled(tiles, view, limits.spoil, one_scan)
     tiles = _moved(tiles, pixels, limits)
 
     def random(limit: float) -> Tensor:
@@ -52,13 +55,20 @@ def augmented(tiles: Tensor, view: View, limits: Augment) -> Tensor:
     return (tiles + (tiles - 0.5) * random(limits.contrast) * (tiles > 0)).clamp(0, 1)
 
 
-def _spoiled(tiles: Tensor, view: View, strength: float) -> Tensor:
+def _spoiled(tiles: Tensor, view: View, strength: float, one_scan: bool) -> Tensor:
     per_mm = view.pixels / (view.crops[0].side if view.crops else _WHOLE_SLICE_MM)
+    clean = tiles[:, 0].cpu()
+    faults = torch.empty_like(clean)
+    stacks = max(len(view.crops), 1) if one_scan else len(tiles)
+    seeds = torch.randint(2**31, (1 if one_scan else stacks,)).expand(stacks).tolist()
+    for first, seed in enumerate(seeds):
+        with torch.random.fork_rng([]):  # both sides of a scan have the same fault
+            torch.manual_seed(seed)
+            stack = clean[first::stacks]
+            faults[first::stacks] = spoiled(stack, strength, per_mm) - stack
     # The view's smoothing and its mask both come after the scanner.
-    faults = [
-        blurred(spoiled(t, strength, per_mm) - t, view.smoothing * per_mm) for t in tiles.cpu()
-    ]
-    return (tiles + torch.stack(faults).to(tiles.device)).clamp(0, 1) * (tiles > 0)
+    faults = blurred(faults, [0, view.smoothing * per_mm, view.smoothing * per_mm])
+    return (tiles + faults[:, None].to(tiles.device)).clamp(0, 1) * (tiles > 0)
 
 
 def _within(limit: float, tiles: Tensor) -> Tensor:

@@ -77,7 +77,8 @@ def extract(job: Extraction) -> None:
         tiles = as_tensor(read_tiles(plan.cache, plan.keys[scan], view.name))[:, None]
         waiting.append(plain(tiles, view.pixels))
         waiting += [
-            augmented(tiles, view, plan.recipe.augment) for _ in range(plan.copies(view) - 1)
+            augmented(tiles, view, plan.recipe.augment, one_scan=True)
+            for _ in range(plan.copies(view) - 1)
         ]
         if sum(map(len, waiting)) >= 32 or scan == scans[-1]:  # single pictures share a batch
             rows.append(feature_maps(features, torch.cat(waiting)).mean(dim=(2, 3)).cpu())

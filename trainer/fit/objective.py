@@ -89,6 +89,9 @@ class Learner:
         view, settings = batch.view, self.settings
         head, sizes = self.member.head(view.name), self._samplers[view.name].class_sizes
         places = random.random((len(batch.scans), settings.bag))
+        copies = self._copies(view)  # cached ones lie one after another
+        if settings.steady:  # a bag from one copy, lest its faults average out
+            places = (places + random.integers(copies, size=(len(places), 1))) / copies
         features = self._bags(batch.scans, view, places)
         if batch.partners is not None and isinstance(self.inputs, CachedFeatures):
             share = as_tensor(random.random(len(features)) * (batch.partners != batch.scans))
@@ -106,9 +109,8 @@ class Learner:
         penalty = loss.new_zeros(())
         seen = [embeddings]
         if settings.steady and batch.support is None and batch.partners is None:
-            # The same tiles again, changed in other ways. Cached copies lie one after another.
-            copies = self._copies(view)
-            others = (places + random.integers(1, max(copies, 2), places.shape) / copies) % 1
+            # The same tiles again, changed in other ways.
+            others = (places + random.integers(1, max(copies, 2), (len(places), 1)) / copies) % 1
             seen.append(head.embed(self._bags(batch.scans, view, others)[:, :, None, None]))
             penalty = settings.steady * functional.mse_loss(*map(head.score, seen))
         if view.name in self._guides and isinstance(head.score, Ordinal):

@@ -147,12 +147,15 @@ class VolumeSlices(Slices):
     def normalised(self, view: View, level: Level) -> Array:
         if level not in self._sampled:
             self._sampled[level] = np.nan_to_num(level_pixels(self._prepared, self.grid, level))
-        plane = _smoothed(self._sampled[level], view)
+        plane = self._sampled[level]
+        if view.usual_contrast:
+            plane = with_usual_contrast(plane, self._prepared.grey)
+        plane = _smoothed(plane, view)
         return plane / white_level(plane[self.mask(view, level)])
 
     def stretched(self, view: View, normalised: Array) -> Array:
-        if view.usual_contrast:
-            return with_usual_contrast(normalised, self._prepared.grey)
+        if view.usual_contrast:  # its members have a black of their own
+            return normalised
         return (normalised - FLUID_LEVEL) / (1 - FLUID_LEVEL)
 
     def framed(self, width: int, height: int) -> tuple[int, int]:
