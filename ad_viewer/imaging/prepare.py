@@ -15,6 +15,7 @@ from ad_viewer.imaging.gate.verdict import Check, Quality, Refusal
 from ad_viewer.imaging.mni.alignment import align, settle
 from ad_viewer.imaging.mni.background import on_dark_background
 from ad_viewer.imaging.mni.cuts import ends_in_brain, find_cuts, without_cuts
+from ad_viewer.imaging.mni.fluid import masked_below, with_fluid
 from ad_viewer.imaging.mni.shading import estimate_field
 from ad_viewer.imaging.mni.slab import Slab, find_slab
 from ad_viewer.imaging.mni.tone import grey_level
@@ -100,8 +101,11 @@ def _prepare_head(volume: Volume, sides_known: bool) -> Prepared:
     if readings.bright_tailed() and readings.unevenness() > 0.4 and sharp.grade != "C":
         alignment = replace(alignment, grade="C", note=limits.OTHER_CONTRAST)
     checks = [alignment, contrast, sharp, *others, limits.grade_voxels(volume.grid)]
-    detail = detail.sharpened().moved(to_mni)
     field = Volume(field.values * np.float32(bright), field.affine)
+    if darkest := masked_below(detail.moved(to_mni), field):
+        detail = with_fluid(detail, field.moved(pose), darkest)
+        checks.append(Check("Mask", darkest, "B", limits.MASKED))
+    detail = detail.sharpened().moved(to_mni)
     quality = passed(checks, to_mni)
     grey = grey_level(lambda points: detail.at(points) / field.at(points))
     return Prepared(to_mni, quality, True, partial(_corrected, detail, field), grey)

@@ -15,6 +15,7 @@ WARPED = (
 )
 NO_FINDING = "This is a check of the image, not a finding."
 UNKNOWN_SIDE = "one side (the file does not tell left from right)"
+MASKED = "A mask has set the fluid to zero. It was filled in again, but edges are less exact."
 TOO_GOOD = 0.8  # a match that no person reaches without warping
 
 

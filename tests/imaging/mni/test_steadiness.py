@@ -54,3 +54,13 @@ def test_a_slanted_cut_is_missing_data(request, which):
     values, brain = found.sample(BRAIN), sample_template("mask", BRAIN) > 0.5
     assert np.isnan(values[:, :26, 43:][brain[:, :26, 43:]]).mean() > 0.9
     assert np.isfinite(values[:, :, 8:25][brain[:, :, 8:25]]).all()
+
+
+def test_fluid_that_a_mask_has_zeroed_is_filled_in_and_named(old_head, old_brain):
+    scan, prepared = old_head
+    found = prepare(simulate.without_fluid(scan))
+    before, after = prepared.sample(BRAIN), found.sample(BRAIN)
+    fluid = (sample_template("mask", BRAIN) > 0.5) & (before < 0.38)
+    assert abs(np.mean((after - before)[fluid])) < 0.05
+    assert [check.grade for check in found.quality.checks if check.name == "Mask"] == ["B"]
+    assert "Mask" not in [check.name for check in old_brain[1].quality.checks]
