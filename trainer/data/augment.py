@@ -12,6 +12,7 @@ from trainer.data.spoiling import blurred, spoiled
 from trainer.recipes.schema import Augment
 
 _WHOLE_SLICE_MM = 180
+_TONES = 0.4  # tiles are cut after shading and contrast have been corrected
 _TISSUE = 0.15  # darker than this is fluid or background
 _SCRAP_WIDTH = 0.04  # of the tile's side
 
@@ -65,7 +66,7 @@ def _spoiled(tiles: Tensor, view: View, strength: float, one_scan: bool) -> Tens
         with torch.random.fork_rng([]):  # both sides of a scan have the same fault
             torch.manual_seed(seed)
             stack = clean[first::stacks]
-            faults[first::stacks] = spoiled(stack, strength, per_mm) - stack
+            faults[first::stacks] = spoiled(stack, strength, per_mm, _TONES) - stack
     # The view's smoothing and its mask both come after the scanner.
     faults = blurred(faults, [0, view.smoothing * per_mm, view.smoothing * per_mm])
     return (tiles + faults[:, None].to(tiles.device)).clamp(0, 1) * (tiles > 0)

@@ -39,12 +39,15 @@ def blurred(image: Tensor, sigmas: float | list[float]) -> Tensor:
     return image
 
 
-def spoiled(image: Tensor, strength: float = 1.0, per_mm: float = 1.0) -> Tensor:
+def spoiled(
+    image: Tensor, strength: float = 1.0, per_mm: float = 1.0, tones: float = 1.0
+) -> Tensor:
     """`strength` scales the chance of each fault; a little of every contrast is always there.
 
-    `per_mm` is how many voxels make a millimetre.
+    `per_mm` is how many voxels make a millimetre. `tones` scales the faults of intensity alone,
+    most of which preparation undoes.
     """
-    image = _recoloured(image)
+    image = _recoloured(image, tones)
     if chance(0.25 * strength):
         image = _moved(image, per_mm)
     if chance(0.08 * strength):
@@ -60,13 +63,13 @@ def spoiled(image: Tensor, strength: float = 1.0, per_mm: float = 1.0) -> Tensor
     if chance(0.7):
         grain = blurred(torch.randn_like(image), uniform(0, 0.8) * per_mm)
         image = (image + grain * (uniform(0, 0.3) ** 2 / grain.std())).abs()
-    if chance(0.12 * strength):  # a mask of grey and white matter
+    if chance(0.12 * strength * tones**2):  # a mask of grey and white matter
         image = image * (blurred(image, uniform(0, 1) * per_mm) > uniform(0.25, 0.52))
-    elif chance(0.08 * strength):  # where there is no signal, ratio images hold noise
+    elif chance(0.08 * strength * tones**2):  # where there is no signal, ratio images hold noise
         noise = blurred(torch.rand_like(image) * uniform(0.6, 1.6), uniform(0.3, 0.7) * per_mm)
         image = torch.where(blurred(image, 2 * per_mm) > uniform(0.1, 0.25), image, noise)
     shading = uniform(0, 0.07) * smooth_noise(image.shape, 40 * per_mm)[0] + uniform(-0.07, 0.07)
-    return (image * shading.exp()).clamp(0, 1.6)
+    return (image * (tones * shading).exp()).clamp(0, 1.6)
 
 
 def _some_axis(image: Tensor) -> int:
@@ -82,10 +85,10 @@ def _linear(positions: Tensor, length: int) -> Tensor:
     return (1 - (positions.clamp(0, length - 1)[:, None] - torch.arange(length)).abs()).relu()
 
 
-def _recoloured(image: Tensor) -> Tensor:
+def _recoloured(image: Tensor, tones: float) -> Tensor:
     """Another sequence: fluid, grey and white matter keep their order, but not their distances."""
-    image = image.clamp(min=1e-3) ** math.exp(uniform(-0.3, 0.3))
-    fluid = uniform(-0.22, 0.18)
+    image = image.clamp(min=1e-3) ** math.exp(tones * uniform(-0.3, 0.3))
+    fluid = tones * uniform(-0.22, 0.18)
     return (image + fluid * (1 - image / 0.65).relu() / 0.65).relu()
 
 
