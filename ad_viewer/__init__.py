@@ -31,4 +31,5 @@ def analyze(
     sex = sex_code(sex) if sex else None
     bundle = Path(model or BUNDLED_MODEL).absolute()
     analyzer = warm_analyzer(bundle, read_manifest(bundle).identity)
+    analyzer.wait_until_loaded()  # importing from two threads is not safe in a caller's process
     return analyzer.analyze(str(scan), slices, fusion, age, sex=sex)

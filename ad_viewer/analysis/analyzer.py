@@ -44,6 +44,11 @@ class Analyzer:
     def ensemble(self) -> "Ensemble":
         return self._loading.result()
 
+    def wait_until_loaded(self) -> None:
+        """After this no other thread is importing. Raises BundleError."""
+        wait([self._loading, self._segmenter])
+        self._loading.result()
+
     def was_trained_on(self, visit: Visit) -> bool:
         if visit.fingerprint is None:
             return False
@@ -60,10 +65,11 @@ class Analyzer:
             workup.visit = replace(workup.visit, anatomy=Anatomy(note=note), warnings=warnings)
         return workup.visit
 
-    def open(self, source: str, scan: Scan) -> "Case":
-        """Work the scan up, anatomy included, for this model."""
+    def open(self, source: str, scan: Scan, volumes: bool = True) -> "Case":
+        """Work the scan up for this model. No score depends on the `volumes`."""
         workup = work_up(source, scan)
-        self.measure(workup)
+        if volumes:
+            self.measure(workup)
         return Case(self, workup)
 
     def analyze(
@@ -74,12 +80,13 @@ class Analyzer:
         age: float | None = None,
         scan: Scan | None = None,
         sex: str | None = None,
+        volumes: bool = True,
     ) -> Result:
         """A bad scan gives a refused or failed Result. Pass `scan` if it is already read."""
         spec = parse_slices(slices) if slices else None
         self.manifest.check_fusion(fusion or None)
         try:
-            case = self.open(str(source), scan or read_scan(source))
+            case = self.open(str(source), scan or read_scan(source), volumes)
         except UnreadableScanError as error:
             return Result.failed(str(source), str(error), self.manifest)
         try:

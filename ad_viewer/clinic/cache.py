@@ -11,6 +11,10 @@ def cache_folder() -> Path:
     return user_cache_path("ad-viewer", appauthor=False) / "archive"
 
 
+def is_fetched(source: str) -> bool:
+    return Path(source).absolute().is_relative_to(cache_folder())
+
+
 def private_place(*names: str) -> Path:
     """A path in the cache. The names are hashed: an archive's words never steer a path."""
     root = cache_folder()

@@ -3,6 +3,7 @@ import time
 
 import psutil
 import pytest
+from PySide6.QtCore import QSettings
 
 from ad_viewer.gui.shell.main_window import MainWindow
 from ad_viewer.gui.state.worker_link import WarmWorker
@@ -23,6 +24,9 @@ def user_folders(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for kind in ("CONFIG", "DATA", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    # "Forget" must never reach those of whoever runs the tests.
+    monkeypatch.setattr("ad_viewer.clinic.cache.user_cache_path", lambda *_, **__: home / "cache")
+    QSettings.setPath(QSettings.NativeFormat, QSettings.UserScope, str(home / "config"))
     return home
 
 

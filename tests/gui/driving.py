@@ -1,8 +1,8 @@
 """Real mouse and key events, for tests that use the window as a person would."""
 
 import numpy as np
-from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QImage, QKeySequence, QWheelEvent
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
@@ -51,6 +51,14 @@ def drag(widget, start, end, button=LEFT, modifier=Qt.NoModifier):
     QTest.mousePress(widget, button, modifier, start)
     QTest.mouseMove(widget, end)
     QTest.mouseRelease(widget, button, modifier, end)
+
+
+def drop(window, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(path)])
+    for kind in (QDragEnterEvent, QDropEvent):
+        event = kind(QPointF(300, 300), Qt.CopyAction, data, LEFT, Qt.NoModifier)
+        QApplication.sendEvent(window, event)
 
 
 def wheel(widget, notches, modifier=Qt.NoModifier, where=None):

@@ -137,7 +137,8 @@ def cohort_of(
 ) -> Cohort:
     """`find_cohort` for scans already found. `passed_over` counts the search's other files."""
     table, unused = labels or default_table(data), Counter(passed_over)
-    if table and table.resolve().is_relative_to(data.resolve()):
+    places = (table.resolve(), table.parent.resolve()) if table else ()  # it may be a link
+    if table and any(place.is_relative_to(data.resolve()) for place in places):
         unused -= Counter([format_of(table)])
     account = passed_over_sentence(unused)
     if not sources:

@@ -56,7 +56,7 @@ class LabelTable:
     """The table of `--analyze --labels` and of the dialog."""
 
     def __init__(self, path: Path, overrides: Sequence[str] = ()) -> None:
-        self._path, self._overrides = path, overrides
+        self.path, self._overrides = path, overrides
         self._cohort = Cohort()
         self._baselines: Sequence[str] = ()
 
@@ -67,7 +67,7 @@ class LabelTable:
             raise ValueError(str(error)) from error
         places = [Path(path).absolute() for path in paths]
         root = Path(os.path.commonpath([p if p.is_dir() else p.parent for p in places]))
-        cohort = cohort_for_model(batch.manifest, batch.sources, root, self._path, recipe.data)
+        cohort = cohort_for_model(batch.manifest, batch.sources, root, self.path, recipe.data)
         problems = [(f"{p.message} {p.remedy}", p.fatal) for p in cohort.problems]
         if not cohort.usable:
             raise ValueError(" ".join(text for text, fatal in problems if fatal))

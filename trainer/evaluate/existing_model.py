@@ -27,7 +27,7 @@ def evaluate_bundle(
     folder.start({"evaluated model": manifest.identity, "scans or labels": cohort_identity(cohort)})
     report_problems(cohort, folder.log)
     sources = [entry.source for entry in cohort.entries]
-    batch = Batch(sources, bundle, manifest, folder.path / CACHE, timeout=None)
+    batch = Batch(sources, bundle, manifest, folder.path / CACHE, volumes=False, timeout=None)
     run, stage = BatchRun(with_labels(batch, cohort), pool=stages.pool), "Scoring"
     stages.announce(stage, 0, len(sources))
     try:

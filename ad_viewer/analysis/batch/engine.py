@@ -32,6 +32,7 @@ class Batch:
     labels: Mapping[str, str] = field(default_factory=dict)  # by source
     # By source, if asked for. They go into rows and never into the journal.
     identities: Mapping[str, Record] = field(default_factory=dict, repr=False)
+    volumes: bool = True  # an evaluation alone needs none
     jobs: int = 1
     scheduler: str | None = None
     timeout: float | None = TIMEOUT_SECONDS  # a scan; with None, one job runs in this process
@@ -138,6 +139,7 @@ class BatchRun:
             replace(options, fusion=options.fusion or batch.manifest.default_fusion),
             batch.out.absolute() if batch.out else None,
             batch.outputs,
+            batch.volumes,
         )
 
     def _done(self, task: Task, outcome: Outcome, reused: bool) -> Record:

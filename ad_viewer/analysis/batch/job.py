@@ -29,6 +29,8 @@ class Evaluation:
 class Labels(Protocol):
     """A label table. Reading one and measuring accuracy are the trainer's work."""
 
+    path: Path
+
     def attach(self, batch: Batch, paths: Sequence[str | Path]) -> tuple[Batch, list[str]]:
         """The batch with each scan's label and options, and remarks. Raises ValueError."""
 
@@ -69,7 +71,7 @@ def plan(order: Order) -> Started:
     manifest.check_fusion(options.fusion)
     if options.slices is not None:
         parse_slices(options.slices).trained_levels(manifest.slicing)
-    found = search(order.paths)
+    found = search(order.paths, exclude=[order.labels.path] if order.labels else ())
     sources, remarks = found.sources, [found.account] if found.account else []
     if not sources:
         where = ", ".join(map(str, order.paths))

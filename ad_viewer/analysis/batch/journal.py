@@ -18,10 +18,9 @@ from ad_viewer.analysis.batch.content import Content, read_content
 from ad_viewer.analysis.batch.outputs import OUTPUTS
 from ad_viewer.analysis.batch.task import Outcome, Task, Traits
 from ad_viewer.analysis.exports import Record
-from ad_viewer.imaging.formats.discovery import OUTPUT_MARKER
+from ad_viewer.imaging.formats.sources import JOURNAL, OUTPUT_MARKER
 from ad_viewer.runtime.files import write_text
 
-JOURNAL = ".journal.jsonl"
 EARLIER = "earlier"
 EVALUATION = "evaluation"
 FORMAT = 3  # raise it when a record comes to hold something else: older ones are then redone

@@ -35,12 +35,14 @@ class Task:
     options: ScanOptions
     out: Path | None
     outputs: frozenset[str]
+    volumes: bool = True
 
     @property
     def settings(self) -> str:
         """Changes with anything but the scan that could change the result."""
         options = sorted(self.options.given.items())
-        return short_hash(self.identity, segmenter_identity(), options, __version__)
+        scope = () if self.volumes else ("without volumes",)
+        return short_hash(self.identity, segmenter_identity(), options, __version__, *scope)
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def analyze_task(task: Task) -> Outcome:
         return Outcome(to_json(Result.failed(task.name, str(error), analyzer.manifest)))
     if content and read_content(task.source, content) != content:  # it changed while being read
         content = None
-    result = analyzer.analyze(task.name, scan=scan, **task.options.given)
+    result = analyzer.analyze(task.name, scan=scan, volumes=task.volumes, **task.options.given)
     record, anatomy = to_json(result), result.visit.anatomy
     if anatomy and anatomy.note in result.visit.warnings:  # measuring failed: try again next time
         content = None

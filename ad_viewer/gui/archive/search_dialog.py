@@ -12,11 +12,13 @@ from ad_viewer.clinic.cache import cache_folder
 from ad_viewer.clinic.fetching import Earlier, fetch_earlier, fetch_series
 from ad_viewer.clinic.searching import ArchivedSeries, ArchivedStudy, find_series, find_studies
 from ad_viewer.gui.archive.errand import ErrandDialog
+from ad_viewer.gui.state.captions import free_text
 from ad_viewer.gui.widgets.controls import button, plain_label
 from ad_viewer.gui.widgets.table import TextTable
 from ad_viewer.imaging.formats.dicom.sequences import named_as_plain_t1
 from ad_viewer.imaging.formats.discovery import search
 from ad_viewer.imaging.formats.opening import Candidate, candidates_of
+from ad_viewer.imaging.identity import Patient
 
 _IDENTITY_COLUMNS = 3
 
@@ -52,6 +54,9 @@ class SearchDialog(ErrandDialog):
         self.enable()
 
     def hide_identity(self, hidden: bool) -> None:
+        self._hidden = hidden
+        self.studies.clearSelection()  # choosing one again would call the archive unasked
+        self.studies.set_rows([_study_cells(one, hidden) for one in self._studies])
         for column in range(_IDENTITY_COLUMNS):
             self.studies.setColumnHidden(column, hidden)
         for line in (self.name, self.patient_id):
@@ -111,7 +116,7 @@ class SearchDialog(ErrandDialog):
     def _show_studies(self, studies: list[ArchivedStudy]) -> None:
         self.studies.clearSelection()
         self._studies = studies
-        self.studies.set_rows([_study_cells(one) for one in studies])
+        self.studies.set_rows([_study_cells(one, self._hidden) for one in studies])
         self.say("Choose a study." if studies else "No study matches.")
         if len(studies) == 1:
             self.studies.selectRow(0)
@@ -129,9 +134,12 @@ class SearchDialog(ErrandDialog):
     def _show_series(self, found: list[ArchivedSeries]) -> None:
         self.series.clearSelection()
         self._series = found
-        self.series.set_rows(
-            [(str(x.number or ""), x.description, x.modality, str(x.images or "")) for x in found]
-        )
+        who = study.patient if (study := self._chosen_study) else Patient()
+        rows = [
+            (x.number, free_text(x.description, who, self._hidden), x.modality, x.images)
+            for x in found
+        ]
+        self.series.set_rows([[str(cell or "") for cell in row] for row in rows])
         merits = [(x.is_mr, named_as_plain_t1(x.description), x.images or 0) for x in found]
         if found:
             self.series.selectRow(merits.index(max(merits)))
@@ -173,7 +181,7 @@ class SearchDialog(ErrandDialog):
             self.earlier_fetched.emit(candidates)
 
 
-def _study_cells(one: ArchivedStudy) -> tuple[str, ...]:
+def _study_cells(one: ArchivedStudy, hidden: bool) -> tuple[str, ...]:
     who, born, date = one.patient, one.patient.birth_date, one.study.date
     return (
         who.name,
@@ -181,6 +189,6 @@ def _study_cells(one: ArchivedStudy) -> tuple[str, ...]:
         str(born or ""),
         who.sex,
         str(date or ""),
-        one.description,
+        free_text(one.description, who, hidden),
         one.modalities,
     )

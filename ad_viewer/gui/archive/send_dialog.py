@@ -10,6 +10,7 @@ from ad_viewer.analysis.result import Result
 from ad_viewer.clinic.archive import Archive, Watch
 from ad_viewer.clinic.sending import Receipt, send_results
 from ad_viewer.gui.archive.errand import ErrandDialog
+from ad_viewer.gui.state.captions import HIDDEN, patient_facts, study_caption
 from ad_viewer.gui.widgets.controls import button, plain_label
 from ad_viewer.imaging.scan import Scan
 
@@ -35,8 +36,8 @@ class SendDialog(ErrandDialog):
         self.resize(560, 280)
         self._archive, self._result, self._scan = archive, result, scan
         patient, study = scan.patient, scan.study
-        facts = [] if hide_identity else [patient.name, patient.id]
-        facts += [f"study of {study.date}" if study.date else "", study.series_description]
+        who = HIDDEN if hide_identity else ", ".join(patient_facts(patient))
+        facts = who, study_caption(study, patient, hide_identity)
         self.send = button(f"Send to {archive.title.replace('&', '&&')}", self._send, "primary")
         self.close_button = button("Cancel", self.reject)
         self.send.setAutoDefault(False)  # a stray Enter sends nothing
@@ -46,7 +47,7 @@ class SendDialog(ErrandDialog):
         foot.addWidget(self.send)
         column = QVBoxLayout(self)
         column.addWidget(plain_label(f"Send these results to {archive}?", "headline"))
-        column.addWidget(plain_label(", ".join(filter(None, facts))))
+        column.addWidget(plain_label("\n".join(filter(None, facts))))
         column.addWidget(plain_label(headline(result)))
         column.addWidget(plain_label(f"{_WHAT} The connection is {archive.protection}.", "muted"))
         column.addWidget(self.status, 1)

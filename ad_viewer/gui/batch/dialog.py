@@ -29,8 +29,9 @@ from ad_viewer.gui.batch.runner import Runner
 from ad_viewer.gui.batch.views import ContactSheet, ResultsTable
 from ad_viewer.gui.state.analysis_state import Preset
 from ad_viewer.gui.state.background import Background
+from ad_viewer.gui.state.captions import HIDDEN_DETAILS
 from ad_viewer.gui.widgets.cohort_plots import Accuracy, Distribution
-from ad_viewer.gui.widgets.controls import button, plain_label, set_role, show_text
+from ad_viewer.gui.widgets.controls import button, fit_screen, plain_label, set_role, show_text
 from ad_viewer.models.manifest import BundleError, read_manifest
 
 
@@ -41,11 +42,13 @@ class BatchDialog(QDialog):
         # A window in its own right: a dialog would stay on top of the scans that it opens.
         super().__init__(parent, Qt.WindowType.Window)
         self.setWindowTitle("Analyse a folder")
-        self.resize(1280, 690)
+        fit_screen(self, 1280, 690)
         self._batch: Batch | None = None
         self._folder = Path()
         self._counts: Counter[str] = Counter()
         self._pace = Pace()
+        self._hidden = False
+        self._remarks: list[str] = []
         self._exports: Background | None = None
         self.runner = Runner(self)
         self.rows = ResultsModel(self)
@@ -92,7 +95,7 @@ class BatchDialog(QDialog):
         self.rows.begin(plan.batch, self._folder)
         self.table.fit_columns()
         self.accuracy.wait()
-        show_text(self.remarks, " ".join(plan.remarks))
+        self._show_remarks(plan.remarks)
         self.notes.setText(" ".join(result_notes(plan.batch.manifest)))
         self.progress.setRange(0, len(plan.batch.sources))
         self.add([])
@@ -108,6 +111,15 @@ class BatchDialog(QDialog):
         self._show_progress()
         self._draw()
         self._enable()
+
+    def hide_identity(self, hidden: bool) -> None:
+        self._hidden = hidden
+        self.form.hide_identity(hidden)
+        self.search.clear()
+        self.rows.hide_identity(hidden)
+        self.table.fit_columns()
+        self._show_remarks(self._remarks)
+        self._say(self.status.text(), self.status.property("role"))
 
     def done(self, result: int) -> None:
         """Closing cancels. Nothing is lost: the next run goes on from here."""
@@ -176,7 +188,7 @@ class BatchDialog(QDialog):
         self._enable()
 
     def _conclude(self, finished: Finished) -> None:
-        show_text(self.remarks, " ".join([self.remarks.text(), *finished.remarks]).strip())
+        self._show_remarks([*self._remarks, *finished.remarks])
         if finished.evaluation:
             self.accuracy.show_evaluation(finished.evaluation)
 
@@ -203,8 +215,18 @@ class BatchDialog(QDialog):
         self._say(f"{state}. {done:,} of {total:,}: {tally(self._counts)}.")
 
     def _say(self, text: str, role: str = "") -> None:
+        form = self.form
+        paths = (form.labels.path, form.out.path, form.folder.path)
+        if self._hidden and any(path and str(path) in text for path in paths):
+            text = HIDDEN_DETAILS
         self.status.setText(text)
         set_role(self.status, role)
+
+    def _show_remarks(self, remarks: list[str]) -> None:
+        """Those on a label table name scans."""
+        self._remarks = remarks
+        withheld = self._hidden and remarks and self._batch and self._batch.labels
+        show_text(self.remarks, HIDDEN_DETAILS if withheld else " ".join(remarks))
 
     def _enable(self) -> None:
         running, control = self.runner.running, self.runner.control
@@ -258,7 +280,7 @@ class BatchDialog(QDialog):
             self._exports = self._exports or Background(self)
             self._exports.run(
                 lambda: export_table(path, manifest, records),
-                lambda _: self._say(f"Saved {len(records):,} rows to {path}.", "good"),
+                lambda _: self._say(f"Saved {len(records):,} rows.", "good"),
                 lambda error: self._say(f"Cannot save the table: {error}", "error"),
             )
 

@@ -81,5 +81,13 @@ class Form(QFrame):
             identity=self.identity.isChecked(),
         )
 
+    def hide_identity(self, hidden: bool) -> None:
+        for field in (self.folder, self.out, self.labels):
+            field.conceal(hidden)
+
+    def forget(self) -> None:
+        for line in self._remembered().values():
+            line.setText("")  # unlike `clear`, it leaves nothing to undo
+
     def _remembered(self) -> dict[str, QLineEdit]:
         return {"folder": self.folder.line, "out": self.out.line, "labels": self.labels.line}

@@ -45,8 +45,17 @@ class Column:
     optional: bool = False  # hidden while no row fills it
 
 
-def _columns(batch: Batch, root: str) -> list[Column]:
+def _columns(batch: Batch, root: str, hidden: bool) -> list[Column]:
+    numbers = {source: number for number, source in enumerate(batch.sources, start=1)}
     classes = batch.manifest.classes
+
+    def scan(record: Record) -> str:
+        if hidden:  # a path may hold a name
+            return f"Scan {numbers[record['scan']]:0{len(str(len(numbers)))}}"
+        return str(record["scan"].removeprefix(root))
+
+    def who(heading: str, name: str, widest: str) -> Column:
+        return Column(heading, lambda r: None if hidden else r.get(name), widest, optional=True)
 
     def verdict(record: Record) -> str | None:
         return "Inconclusive" if record.get("inconclusive") else record["label"]
@@ -59,9 +68,9 @@ def _columns(batch: Batch, root: str) -> list[Column]:
 
     longest = max(["Inconclusive", *classes], key=len)
     return [
-        Column("Scan", lambda record: record["scan"].removeprefix(root), "m" * 11),
-        key("Patient", "patient_name", "m" * 9),
-        key("ID", "patient_id", "0" * 10),
+        Column("Scan", scan, "m" * 11),
+        who("Patient", "patient_name", "m" * 9),
+        who("ID", "patient_id", "0" * 10),
         key("Study", "study_date", "0000-00-00"),
         Column("Series", _series, "m" * 8, optional=True),
         Column(
@@ -117,6 +126,8 @@ class ResultsModel(QAbstractTableModel):
         self._words: list[str] = []
         self._subset = SUBSETS["All scans"]
         self._order = (0, False)
+        self._hidden = False
+        self._source: tuple[Batch, Path] | None = None  # with the folder that holds its scans
 
     @property
     def headings(self) -> list[str]:
@@ -135,9 +146,17 @@ class ResultsModel(QAbstractTableModel):
     def begin(self, batch: Batch, folder: Path) -> None:
         self.beginResetModel()
         self._rows, self._shown = [], []
-        self.columns, self.filled = _columns(batch, f"{folder}{os.sep}"), set()
+        self._source = batch, folder
+        self.columns, self.filled = _columns(batch, f"{folder}{os.sep}", self._hidden), set()
         self._order = (min(self._order[0], len(self.headings) - 1), self._order[1])
         self.endResetModel()
+
+    def hide_identity(self, hidden: bool) -> None:
+        self._hidden = hidden
+        if self._source:
+            records = self.records
+            self.begin(*self._source)
+            self.add(records)
 
     def add(self, records: Sequence[Record]) -> None:
         rows = [self._row(record) for record in records]

@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
+from ad_viewer.gui.canvas.header import ScanHeader
 from ad_viewer.gui.canvas.lightbox import Lightbox
 from ad_viewer.gui.canvas.planes import Planes
 from ad_viewer.gui.canvas.strips import FrameBar, HeatBar, Legend, NoticeBar
@@ -13,6 +14,7 @@ class Images(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
+        self.header = ScanHeader(session)
         self.planes = Planes(session)
         self.lightbox = Deferred(self._build_lightbox)
         self.features = Deferred(self._build_features)
@@ -24,6 +26,7 @@ class Images(QWidget):
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
+        column.addWidget(self.header)
         column.addWidget(self.stack, 1)
         for strip in (self.notice, self.frames, self.heat, self.legend):
             column.addWidget(strip)

@@ -1,4 +1,4 @@
-"""The right of the window: which scan, the state of its analysis, and the result's tabs."""
+"""The right of the window: the state of the analysis, and the result's tabs."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,13 +12,12 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QProgressBar,
     QScrollArea,
-    QSizePolicy,
     QTabWidget,
     QVBoxLayout,
     QWidget,
 )
 
-from ad_viewer.analysis.report.wording import GRADES, scan_name
+from ad_viewer.analysis.report.wording import GRADES
 from ad_viewer.gui.panels.quality_tab import GRADE_ROLES, QualityTab
 from ad_viewer.gui.panels.result_tab import ResultTab
 from ad_viewer.gui.state.session import Session
@@ -26,7 +25,6 @@ from ad_viewer.gui.widgets.controls import (
     button,
     fill_combo,
     plain_label,
-    plain_tooltip,
     set_role,
     show_text,
 )
@@ -69,8 +67,6 @@ class SidePanel(QWidget):
         super().__init__()
         self._session = session
         analysis = session.analysis
-        self.name = plain_label(role="heading", wrap=False)
-        self.name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.grade = plain_label(wrap=False)
         self.age = QLineEdit(placeholderText="years")
         self.age.setAccessibleName("Age")
@@ -98,9 +94,8 @@ class SidePanel(QWidget):
             self.tabs.addTab(scroller, title)
 
         top = QHBoxLayout()
-        top.addWidget(self.name, 1)
         top.addWidget(self.grade)
-        top.addSpacing(6)
+        top.addStretch()
         top.addWidget(plain_label("Age", "muted", wrap=False))
         top.addWidget(self.age)
         top.addWidget(self.sex)
@@ -117,7 +112,8 @@ class SidePanel(QWidget):
         column.addWidget(self.tabs, 1000)
         column.addStretch(1)
         self.setMinimumWidth(self.tabs.tabBar().sizeHint().width() + 10)
-        session.changed.connect(self._typing.stop)  # it was typed for another scan
+        session.opened.connect(self._typing.stop)  # it was typed for another scan
+        session.opened.connect(self._refresh)
         session.changed.connect(self._refresh)
         analysis.changed.connect(self._refresh)
         self._refresh()
@@ -125,8 +121,6 @@ class SidePanel(QWidget):
     def _refresh(self) -> None:
         session, analysis = self._session, self._session.analysis
         result, scan = analysis.result, session.view.scan
-        self.name.setText(scan_name(session.source or ""))
-        self.name.setToolTip(plain_tooltip(session.source or ""))
         quality = result.quality if result else None
         show_text(self.grade, f"Quality {quality.grade}" if quality else "")
         if quality:
@@ -135,9 +129,11 @@ class SidePanel(QWidget):
         self._show_age(analysis.age(scan.patient.age if scan else None))
         fill_combo(self.sex, _SEXES, analysis.sex(scan.patient.sex if scan else ""))
 
-        self.progress.setMaximum(0 if analysis.busy or analysis.measuring else 1)
-        doing = ["Analysing…", *scan.warnings] if scan else ["Opening…"]
-        waiting = "" if result else "\n".join(doing)
+        working = session.reading or analysis.busy or analysis.measuring
+        self.progress.setMaximum(0 if working else 1)
+        waiting = "" if result or not scan else "\n".join(["Analysing…", *scan.warnings])
+        if session.reading:
+            waiting = "Opening another scan…" if scan else "Opening…"
         show_text(self.status, analysis.error or waiting)
         set_role(self.status, "error" if analysis.error else "muted")
         self.retry.setVisible(bool(analysis.error))

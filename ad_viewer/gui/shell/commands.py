@@ -21,7 +21,7 @@ class Command:
     name: str
     text: str
     keys: tuple[str, ...] = ()
-    needs: str = ""  # "scan", "alignment", "result", "score" or "outlines"
+    needs: str = ""  # a key of what `Actions._follow` finds at hand
     checkable: bool = False
     button: str = ""  # its short name on the toolbar
 
@@ -38,8 +38,17 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         Command("screenshot", "Save a screenshot…", ("Ctrl+Shift+S",), "scan"),
         Command("save_heatmap", "Save the heatmap as NIfTI…", ("Ctrl+E",), "score"),
         Command("save_labels", "Save the label map as NIfTI…", ("Ctrl+L",), "outlines"),
+        Command("save_dicom", "Save the results as DICOM…", (), "dicom result"),
         None,
+        Command("forget", "Forget recent paths and fetched studies"),
         Command("quit", "Quit", ("Ctrl+Q",)),
+    ),
+    "&Archive": (
+        Command("search", "Search the archive…", ("Ctrl+F",)),
+        Command("earlier", "Find this patient's other studies…", (), "patient ID"),
+        Command("send", "Send the results…", (), "dicom result"),
+        None,
+        Command("set_up_archive", "Set up the archive…"),
     ),
     "&View": (
         Command("planes", "Three planes", ("1",), "scan", checkable=True),
@@ -58,6 +67,7 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         Command("outlines", "Anatomy: outlines, fills, none", ("L",), "outlines", True, "Outlines"),
         Command("percentiles", "Colour by percentile", ("P",), "outlines", checkable=True),
         Command("template", "Template outline", ("T",), "alignment", checkable=True),
+        Command("hide_identity", "Hide the patient's identity", ("Ctrl+I",), checkable=True),
         None,
         Command("ruler", "Ruler", ("R",), "scan", checkable=True),
         Command("auto_contrast", "Auto contrast", ("W",), "scan"),
@@ -128,6 +138,7 @@ def session_handlers(session: Session) -> dict[str, Handler]:
             "none" if overlay.anatomy == "percentiles" else "percentiles"
         ),
         "template": lambda: overlay.set_style(template=not overlay.template),
+        "hide_identity": lambda: session.hide_identity(not session.identity_hidden),
         "auto_contrast": view.auto_contrast,
         "zoom_fit": view.zoom_reset.emit,
         "next": partial(view.step, 1),
@@ -174,7 +185,7 @@ class Actions(QObject):
         view = session.view
         for signal in (
             *(view.space_changed, view.options_changed),
-            *(session.analysis.changed, session.overlay.style_changed),
+            *(session.analysis.changed, session.overlay.style_changed, session.identity_switched),
         ):
             signal.connect(self._follow)
         self._follow()
@@ -198,6 +209,8 @@ class Actions(QObject):
             "scan": view.scan,
             "alignment": view.aligned,
             "result": view.scan and analysis.result,
+            "dicom result": view.scan and analysis.result and self._session.from_dicom,
+            "patient ID": view.scan and view.scan.patient.id,
             "score": view.scan and analysis.scored,
             "outlines": view.scan and (analysis.labels or analysis.measuring),
         }
@@ -214,5 +227,6 @@ class Actions(QObject):
             "outlines": overlay.anatomy in ("outlines", "fills"),
             "percentiles": overlay.anatomy == "percentiles",
             "template": overlay.template,
+            "hide_identity": self._session.identity_hidden,
         }.items():
             self[name].setChecked(checked)

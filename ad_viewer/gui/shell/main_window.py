@@ -4,14 +4,16 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QSplitter, QStackedWidget
 
+from ad_viewer.clinic.cache import is_fetched
 from ad_viewer.gui.canvas.image_area import Images
 from ad_viewer.gui.panels.side_panel import SidePanel
 from ad_viewer.gui.shell import help
 from ad_viewer.gui.shell.commands import Actions, Handler
+from ad_viewer.gui.shell.forgetting import forget_paths
 from ad_viewer.gui.shell.preload import load_qt, preload
 from ad_viewer.gui.shell.recent import Recent
 from ad_viewer.gui.shell.saving import Outputs
@@ -20,26 +22,29 @@ from ad_viewer.gui.shell.status_bar import StatusBar
 from ad_viewer.gui.shell.welcome import Welcome
 from ad_viewer.gui.state.analysis_state import Preset
 from ad_viewer.gui.state.background import Background
+from ad_viewer.gui.state.captions import window_title
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.state.settings import open_settings
-from ad_viewer.gui.widgets.controls import show_error
+from ad_viewer.gui.widgets.controls import fit_screen, show_error
 from ad_viewer.imaging.formats.opening import Candidate
 from ad_viewer.imaging.formats.sources import DICOM_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES
+from ad_viewer.imaging.formats.storage import ARCHIVE_SUFFIXES
 from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
 
 if TYPE_CHECKING:
+    from ad_viewer.gui.archive.centre import ArchiveCentre
     from ad_viewer.gui.batch import BatchDialog
     from ad_viewer.gui.training import TrainingCentre
 
 _ZOOM_STEP = 1.25
 _SETTLE_MS = 50  # after the first paint, before the work that can wait
-_PATTERNS = " ".join(f"*{end}" for end in VOLUME_SUFFIXES + DICOM_SUFFIXES + PICTURE_SUFFIXES)
+_ENDINGS = VOLUME_SUFFIXES + DICOM_SUFFIXES + ARCHIVE_SUFFIXES + PICTURE_SUFFIXES
+_PATTERNS = " ".join(["DICOMDIR*", *(f"*{end}" for end in _ENDINGS)])
 
 
 class MainWindow(QMainWindow):
     def __init__(self, model: Path = BUNDLED_MODEL) -> None:
         super().__init__()
-        self.setWindowTitle("AD Viewer")
         self.setAcceptDrops(True)
         self.session = Session(model, self)
         self.chores = Background(self)
@@ -65,15 +70,16 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status)
         self.commands = Actions(self, self.session, self.images.planes, self._handlers())
         self.recent_menu = QMenu("Open recent", self)
-        self.recent_menu.aboutToShow.connect(
-            partial(self._recent.fill, self.recent_menu, self.open_scan)
-        )
+        self.recent_menu.aboutToShow.connect(self._list_recent)
         self.commands.menus["&File"].insertMenu(self.commands["sample"], self.recent_menu)
 
         self.side.age.returnPressed.connect(self.images.focus)
         self.session.changed.connect(self._follow_session)
+        self.session.opened.connect(self._welcome_scan)
+        self.session.identity_switched.connect(self._follow_identity)
         self.session.choice_needed.connect(self._choose_scan)
         self._restore_layout()
+        self._show_title()
 
     @property
     def model_path(self) -> Path:
@@ -90,6 +96,16 @@ class MainWindow(QMainWindow):
         centre.model_chosen.connect(lambda path: self.session.use_model(Path(path)))
         return centre
 
+    @cached_property
+    def archive(self) -> "ArchiveCentre":
+        from ad_viewer.gui.archive.centre import ArchiveCentre
+
+        centre = ArchiveCentre(self)
+        centre.hide_identity(self.session.identity_hidden)
+        centre.fetched.connect(self.open_scan)
+        centre.earlier_fetched.connect(self._choose_scan)
+        return centre
+
     def _handlers(self) -> dict[str, Handler]:
         outputs = Outputs(self, self.session, self.chores)
         return {
@@ -101,6 +117,12 @@ class MainWindow(QMainWindow):
             "screenshot": outputs.save_screenshot,
             "save_heatmap": outputs.save_heatmap,
             "save_labels": outputs.save_labels,
+            "save_dicom": outputs.save_dicom,
+            "forget": self._forget,
+            "search": lambda: self.archive.search(),
+            "earlier": self._find_other_studies,
+            "send": lambda: outputs.with_volumes(self.archive.send),
+            "set_up_archive": lambda: self.archive.set_up(),
             "quit": self.close,
             "zoom_in": partial(self.images.zoom, _ZOOM_STEP),
             "zoom_out": partial(self.images.zoom, 1 / _ZOOM_STEP),
@@ -117,13 +139,53 @@ class MainWindow(QMainWindow):
         session = self.session
         viewing = session.reading or session.view.scan is not None
         self._pages.setCurrentWidget(self._splitter if viewing else self.welcome)
-        if session.reading:
-            self.commands["name_patient"].setChecked(False)  # asked for one patient, not for all
-        elif viewing and session.source:
-            self._recent.add(session.source)
-            self.images.focus()
+        self._show_title()
         if not (self._settled or session.reading):
             self._settling.start()
+
+    def _welcome_scan(self) -> None:
+        self.commands["name_patient"].setChecked(False)  # asked for one patient, not for all
+        self._recent.add(self.session.source or "")
+        self.images.focus()
+
+    def _list_recent(self) -> None:
+        self._recent.fill(self.recent_menu, self.session.identity_hidden, self.open_scan)
+
+    def _show_title(self) -> None:
+        scan, source, title = self.session.view.scan, self.session.source, "AD Viewer"
+        if scan and source:
+            title = window_title(scan.patient, scan.study, source, self.session.identity_hidden)
+        self.setWindowTitle(title)
+
+    def _follow_identity(self) -> None:
+        self._show_title()
+        self.status.clearMessage()  # it may give a path
+        for part in (self.archive, self.training, *self._batches.values()):
+            part.hide_identity(self.session.identity_hidden)
+
+    def _find_other_studies(self) -> None:
+        if scan := self.session.view.scan:
+            self.archive.search(scan.patient.id)
+
+    def _forget(self) -> None:
+        if self.session.source and is_fetched(self.session.source):
+            self.session.close_scan()  # its files are about to go
+        for model, dialog in list(self._batches.items()):
+            dialog.form.forget()
+            if not dialog.runner.running and dialog.close():
+                self._batches.pop(model).deleteLater()
+        self.training.forget()
+        faults = []
+        for forget in (forget_paths, self.archive.forget):
+            try:
+                forget()
+            except OSError as error:
+                faults.append(f"{error}.")
+        self.session.dismiss_failure()  # the welcome page follows
+        if faults:
+            show_error(self, "Not all was forgotten", " ".join(faults))
+        else:
+            self.status.showMessage("Recent paths and fetched studies are forgotten.", 6000)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self._settled:
@@ -144,17 +206,18 @@ class MainWindow(QMainWindow):
         )
 
     def _ask_to_open(self, mode: QFileDialog.FileMode) -> None:
-        start = Path(self._recent.sources[0]).parent if self._recent.sources else Path.home()
+        start = Path.home() if self.session.identity_hidden else self._recent.folder()
         dialog = QFileDialog(self, "Open a scan", str(start))
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setFileMode(mode)
         if mode == QFileDialog.FileMode.ExistingFile:
-            dialog.setNameFilters([f"Scans ({_PATTERNS})", "All files (*)"])
+            dialog.setOption(QFileDialog.Option.HideNameFilterDetails)
+            dialog.setNameFilters([f"Scans, discs and archives ({_PATTERNS})", "All files (*)"])
         dialog.fileSelected.connect(self.open_scan)
         dialog.open()
 
     def _choose_scan(self, candidates: list[Candidate]) -> None:
-        chooser = SeriesChooser(candidates, self)
+        chooser = SeriesChooser(candidates, self, self.session.identity_hidden)
         chooser.chosen.connect(self.open_scan)
         chooser.open()
 
@@ -165,12 +228,12 @@ class MainWindow(QMainWindow):
         if self.model_path not in self._batches:
             self._batches[self.model_path] = BatchDialog(self.model_path, self)
             self._batches[self.model_path].open_requested.connect(self._open_from_batch)
+            self._batches[self.model_path].hide_identity(self.session.identity_hidden)
         self._batches[self.model_path].show()
         self._batches[self.model_path].raise_()
 
     def _open_from_batch(self, source: str, model: str, preset: Preset) -> None:
-        self.session.model = Path(model)
-        self.session.open(source, preset)
+        self.session.open(source, preset, Path(model))
         self.raise_()
         self.activateWindow()
 
@@ -185,7 +248,7 @@ class MainWindow(QMainWindow):
 
     def _restore_layout(self) -> None:
         settings = open_settings()
-        self.resize(self.screen().availableSize().boundedTo(QSize(1500, 900)))
+        fit_screen(self, 1500, 900)
         self._splitter.setSizes([1000, 380])
         self.restoreGeometry(cast(QByteArray, settings.value("window/geometry", QByteArray())))
         self._splitter.restoreState(
@@ -210,5 +273,7 @@ class MainWindow(QMainWindow):
         for name in ("layout", "radiological", "crosshair"):
             settings.setValue(f"view/{name}", getattr(view, name))
         self._settled = True
+        if "archive" in vars(self):
+            self.archive.close()
         self.session.close()
         self.chores.close()

@@ -1,8 +1,11 @@
-"""Saving the report, the heatmap, the label map and a screenshot."""
+"""Saving the report, the heatmap, the label map, DICOM and a screenshot."""
 
 from collections.abc import Callable
 from functools import partial
+from itertools import count
+from os.path import lexists
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QImage
@@ -13,9 +16,14 @@ from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.state.settings import open_settings
 from ad_viewer.gui.widgets.controls import show_error
+from ad_viewer.imaging.scan import Scan
 from ad_viewer.runtime.files import atomic_path
 
+if TYPE_CHECKING:
+    from ad_viewer.analysis.result import Result
+
 _FOLDER = "folders/outputs"
+_DICOM_FOLDER = "ad-viewer-dicom"
 
 
 def _write_image(image: QImage, path: Path) -> None:
@@ -37,9 +45,41 @@ class Outputs(QObject):
     def save_labels(self) -> None:
         self._when_measured(self._save_labels)
 
+    def save_dicom(self) -> None:
+        self.with_volumes(self._save_dicom)
+
+    def with_volumes(self, use: Callable[["Result", Scan], object]) -> None:
+        """For what may reach an archive, where a result cannot be taken back or completed."""
+
+        def go_on() -> None:
+            result, scan = self._session.analysis.result, self._session.view.scan
+            if result and scan and result.visit.anatomy:
+                use(result, scan)
+            else:
+                why = "The analysis stopped before the volumes were measured. Press Try again."
+                show_error(self._window, "The results are not complete", why)
+
+        self._when_measured(go_on)
+
+    def _save_dicom(self, result: "Result", scan: Scan) -> None:
+        def write(folder: Path) -> None:
+            from ad_viewer.analysis.dicom.writing import write_dicom
+
+            write_dicom(result, scan, folder)
+
+        def write_under(parent: str) -> None:
+            names = (f"{_DICOM_FOLDER}-{n}" if n > 1 else _DICOM_FOLDER for n in count(1))
+            places = (Path(parent, name) for name in names)
+            self._write(next(place for place in places if not lexists(place)), write)
+
+        dialog = self._dialog("Choose where to make a folder of DICOM results")
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.fileSelected.connect(write_under)
+        dialog.open()
+
     def _when_measured(self, save: Callable[[], None]) -> None:
         if self._session.analysis.measuring:
-            self._window.statusBar().showMessage(f"{MEASURING} Saving follows.", 3000)
+            self._window.statusBar().showMessage(f"{MEASURING} The rest follows.", 3000)
         self._session.analysis.when_measured(save)
 
     def _save_labels(self) -> None:
@@ -81,13 +121,15 @@ class Outputs(QObject):
     def save_screenshot(self) -> None:
         self._ask("screenshot", (".png",), partial(_write_image, self._window.grab().toImage()))
 
-    def _ask(self, what: str, suffixes: tuple[str, ...], write: Callable[[Path], None]) -> None:
+    def _dialog(self, title: str, kinds: str = "") -> QFileDialog:
         folder = str(open_settings().value(_FOLDER, str(Path.home())))
-        patterns = " ".join(f"*{suffix}" for suffix in suffixes)
-        dialog = QFileDialog(
-            self._window, f"Save the {what}", folder, f"{what.title()} ({patterns})"
-        )
+        dialog = QFileDialog(self._window, title, folder, kinds)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        return dialog
+
+    def _ask(self, what: str, suffixes: tuple[str, ...], write: Callable[[Path], None]) -> None:
+        patterns = " ".join(f"*{suffix}" for suffix in suffixes)
+        dialog = self._dialog(f"Save the {what}", f"{what.title()} ({patterns})")
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffixes[0])
         dialog.selectFile(f"{what}{suffixes[0]}")  # a scan's own name may be a patient's
@@ -101,15 +143,22 @@ class Outputs(QObject):
         elif path.exists() and source.exists() and path.samefile(source):
             self._report_failure(path, ValueError("That file is the scan itself."))
         else:
-            open_settings().setValue(_FOLDER, str(path.parent))
-            self._window.statusBar().showMessage(f"Saving {path.name}…")
-            self._chores.run(
-                partial(write, path),
-                lambda _: self._window.statusBar().showMessage(f"Saved {path}", 6000),
-                partial(self._report_failure, path),
-            )
+            self._write(path, write)
+
+    def _write(self, path: Path, write: Callable[[Path], None]) -> None:
+        status = self._window.statusBar()
+        open_settings().setValue(_FOLDER, str(path.parent))
+        status.showMessage("Saving…")
+        self._chores.run(
+            partial(write, path),
+            lambda _: status.showMessage(
+                "Saved." if self._session.identity_hidden else f"Saved {path}", 6000
+            ),
+            partial(self._report_failure, path),
+        )
 
     def _report_failure(self, path: Path, error: BaseException) -> None:
         cause = f"{error.strerror}." if isinstance(error, OSError) and error.strerror else error
         self._window.statusBar().clearMessage()
-        show_error(self._window, "Not saved", f"{path.name} was not saved. {cause}")
+        name = "It" if self._session.identity_hidden else path.name
+        show_error(self._window, "Not saved", f"{name} was not saved. {cause}")

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from ad_viewer.gui.state.background import Background
+from ad_viewer.gui.state.captions import patient_facts, series_caption
 from ad_viewer.gui.widgets.controls import plain_label
 from ad_viewer.imaging.formats.opening import Candidate, by_patient, thumbnails
 from ad_viewer.imaging.identity import Patient
@@ -126,15 +127,12 @@ def _heading(parent: QTreeWidgetItem, text: str) -> QTreeWidgetItem:
 def _who(patient: Patient, number: int, hidden: bool) -> str:
     if hidden:
         return f"Patient {number}"
-    born = f"born {patient.birth_date}" if patient.birth_date else ""
-    facts = patient.name, patient.id and f"ID {patient.id}", born, patient.sex
-    return ", ".join(filter(None, facts)) or "No name or ID"
+    return ", ".join(patient_facts(patient)) or "No name or ID"
 
 
 def _series_cells(one: Candidate, hidden: bool) -> list[str]:
     assert one.preview
-    preview, number = one.preview, one.study.series_number
-    name = f"Series {number}" if number is not None else "Series"
+    preview, name = one.preview, series_caption(one.study, one.patient, hidden) or "Series"
     notes = (
         preview.sequence.modality * (preview.sequence.modality != "MR"),
         "3D T1" * (preview.sequence.t1 and preview.is_volume),
@@ -145,7 +143,7 @@ def _series_cells(one: Candidate, hidden: bool) -> list[str]:
     folder = "" if hidden else one.name.rpartition(", Series")[0]  # tells copies apart
     spacing = " x ".join(f"{mm:.3g}" for mm in preview.spacing)
     return [
-        "\n".join(filter(None, (f"{name}  {one.description}", folder))),
+        "\n".join(filter(None, (name, folder))),
         spacing and f"{spacing} mm",
         " x ".join(map(str, preview.shape)),
         ", ".join(filter(None, notes)),

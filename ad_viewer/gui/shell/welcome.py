@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout
 
-from ad_viewer.gui.shell.recent import Recent, menu_text
+from ad_viewer.gui.shell.recent import Recent
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.controls import button, plain_label, plain_tooltip
 from ad_viewer.gui.widgets.lazy_panel import Panel
@@ -21,16 +20,17 @@ _SHOWN_RECENT = 5
 class Welcome(Panel):
     def __init__(self, session: Session, recent: Recent, run: Callable[[str], object]) -> None:
         """`run` carries out a command by its name."""
-        super().__init__(session.changed)
+        super().__init__(session.changed, session.identity_switched)
         self._session, self._recent = session, recent
         logo = QLabel()
         logo.setPixmap(QIcon(str(ICON)).pixmap(104, 104))
         self.sample = button("Try the sample scan", partial(run, "sample"), "primary")
         self.open_file = button("Open a scan…", partial(run, "open"))
         self.open_folder = button("Open a DICOM folder…", partial(run, "open_folder"))
+        self.search = button("Search the archive…", partial(run, "search"))
         choices = QHBoxLayout()
         choices.addStretch()
-        for choice in (self.sample, self.open_file, self.open_folder):
+        for choice in (self.sample, self.open_file, self.open_folder, self.search):
             choice.setMinimumSize(180, 40)
             choices.addWidget(choice)
         choices.addStretch()
@@ -41,14 +41,14 @@ class Welcome(Panel):
         ]
 
         column = QVBoxLayout(self)
-        column.setContentsMargins(80, 10, 80, 10)
+        column.setContentsMargins(20, 10, 20, 10)
         column.addStretch(3)
         self._add(column, logo, plain_label("AD Viewer", "title"))
         purpose = "Browse a brain MRI, and see what an ensemble of networks makes of it."
         self._add(column, plain_label(purpose))
         column.addSpacing(20)
         column.addLayout(choices)
-        formats = "or drop a file or folder here: NIfTI, DICOM, MGZ, Analyze, PNG or JPEG"
+        formats = "or drop a file, folder or zip here: DICOM, NIfTI, MGZ, NRRD, MHA, PNG or JPEG"
         self._add(column, plain_label(formats, "muted"))
         column.addSpacing(14)
         self._add(column, self.message, self._recent_heading)
@@ -67,12 +67,12 @@ class Welcome(Panel):
         self._session.open(self._recent.sources[row])
 
     def refresh(self) -> None:
-        error, name = self._session.read_error, Path(self._session.source or "").name
-        self.message.setText(f"{name} cannot be opened. {error}\n" if error else "")
-        sources = self._recent.sources
-        self._recent_heading.setVisible(bool(sources))
+        failure, hidden = self._session.failure, self._session.identity_hidden
+        self.message.setText(failure and f"{failure}\n")
+        recent = list(self._recent.titles(hidden).items())
+        self._recent_heading.setVisible(bool(recent))
         for row, link in enumerate(self.recent_links):
-            link.setVisible(row < len(sources))
-            if row < len(sources):
-                link.setText(menu_text(sources[row]))
-                link.setToolTip(plain_tooltip(sources[row]))
+            link.setVisible(row < len(recent))
+            source, title = recent[row] if row < len(recent) else ("", "")
+            link.setText(title)
+            link.setToolTip("" if hidden else plain_tooltip(source))

@@ -1,6 +1,7 @@
 """One open scan: ties the view, the analysis and the overlay together. It holds no widget."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from os.path import isdir  # unlike Path.is_dir, it never raises
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,9 +11,12 @@ from PySide6.QtCore import QObject, Signal
 from ad_viewer.analysis.sections import Space
 from ad_viewer.gui.state.analysis_state import AnalysisState, Preset
 from ad_viewer.gui.state.background import Background
+from ad_viewer.gui.state.captions import file_name
 from ad_viewer.gui.state.layers import Layers
 from ad_viewer.gui.state.overlay_state import OverlayState
+from ad_viewer.gui.state.settings import open_settings
 from ad_viewer.gui.state.view_state import ViewState
+from ad_viewer.imaging.formats.discovery import is_dicom
 from ad_viewer.imaging.formats.opening import Candidate, read_or_list
 from ad_viewer.imaging.scan import Plane, Scan
 
@@ -20,17 +24,36 @@ if TYPE_CHECKING:
     from ad_viewer.anatomy.standings import Standing
     from ad_viewer.imaging.slicing.views import Level
 
+_HIDE_IDENTITY = "view/hide_identity"
+
+
+@dataclass(frozen=True)
+class _Opening:
+    source: str
+    model: Path
+    preset: Preset | None
+    analysing: bool  # whether the worker was given it at once
+
+
+def _read(source: str) -> tuple[str, Scan, bool] | list[Candidate]:
+    found = read_or_list(source)
+    return found if isinstance(found, list) else (*found, is_dicom(found[0]))
+
 
 class Session(QObject):
     changed = Signal()  # the source, the model or the state of reading
+    opened = Signal()  # another scan is on show
+    identity_switched = Signal()
     choice_needed = Signal(object)  # a list of Candidate
 
     def __init__(self, model: Path, parent: QObject) -> None:
         super().__init__(parent)
         self.model = model
-        self.source: str | None = None
-        self.read_error = ""
-        self._preset: Preset | None = None
+        self.source: str | None = None  # of the scan on show
+        self.from_dicom = False
+        self.identity_hidden = bool(open_settings().value(_HIDE_IDENTITY, False, bool))
+        self._opening: _Opening | None = None
+        self._unreadable: tuple[str, str] | None = None  # a source, and why
         self.view = ViewState(self)
         self.analysis = AnalysisState(self)
         self.overlay = OverlayState(self.analysis)
@@ -43,20 +66,49 @@ class Session(QObject):
     def reading(self) -> bool:
         return self._reader.busy
 
-    def open(self, source: str, preset: Preset | None = None) -> None:
-        """The window and the worker each read the file, so neither waits for the other."""
-        self._clear(source, "")
-        self._preset = preset
-        self._reader.run(lambda: read_or_list(source), self._show_read, self._show_unreadable)
-        file = None if isdir(source) else source  # noqa: PTH112
-        self.analysis.analyse(self.model, file, preset=preset)
+    @property
+    def failure(self) -> str:
+        """Why the last open failed; empty if it did not."""
+        if not self._unreadable:
+            return ""
+        source, why = self._unreadable
+        return f"{'That' if self.identity_hidden else file_name(source)} cannot be opened. {why}"
+
+    def dismiss_failure(self) -> None:
+        self._unreadable = None
+        self.changed.emit()
+
+    def hide_identity(self, hidden: bool) -> None:
+        self.identity_hidden = hidden
+        open_settings().setValue(_HIDE_IDENTITY, hidden)
+        self.identity_switched.emit()
+
+    def open(self, source: str, preset: Preset | None = None, model: Path | None = None) -> None:
+        """A scan on show stays, with its result, until the next one has been read.
+
+        With none on show, the window and the worker each read the file, so neither waits.
+        """
+        at_once = self.view.scan is None and not isdir(source)  # noqa: PTH112
+        self._opening = opening = _Opening(source, model or self.model, preset, at_once)
+        self._unreadable = None
+        self._reader.abandon()  # a search of a huge folder must not hold up the next scan
+        self._reader.run(lambda: _read(source), self._show_read, self._show_unreadable)
+        if self.view.scan is None:
+            self.analysis.analyse(opening.model, source if at_once else None, preset=preset)
         self.changed.emit()
 
     def use_model(self, model: Path) -> None:
-        self.model, self._preset = model, None
-        self.analysis.analyse(
-            model, self.source if self.view.scan or self.reading else None, same_scan=True
-        )
+        self.model = model
+        if self._opening:
+            self._opening = _Opening(self._opening.source, model, None, analysing=False)
+        self.analysis.analyse(model, self.source, same_scan=True)
+        self.changed.emit()
+
+    def close_scan(self) -> None:
+        self._reader.abandon()
+        self.source, self.from_dicom, self._opening, self._unreadable = None, False, None, None
+        self.view.show_scan(None)
+        self.analysis.analyse(self.model, None)
         self.changed.emit()
 
     def close(self) -> None:
@@ -73,27 +125,32 @@ class Session(QObject):
         ):
             signal.connect(slot)
 
-    def _clear(self, source: str | None, error: str) -> None:
-        self._reader.abandon()  # a search of a huge folder must not hold up the next scan
-        self.source, self.read_error = source, error
-        self.view.show_scan(None)
-
-    def _show_read(self, outcome: tuple[str, Scan] | list[Candidate]) -> None:
+    def _show_read(self, outcome: tuple[str, Scan, bool] | list[Candidate]) -> None:
         if isinstance(outcome, list):
-            self.source = None
+            self._give_up()
             self.choice_needed.emit(outcome)
-        else:
-            was_folder = isdir(self.source or "")  # noqa: PTH112
-            self.source, scan = outcome
-            if was_folder:
-                self.analysis.analyse(self.model, self.source, preset=self._preset)
-            self.view.show_scan(scan)
-            self._follow_result()
+            return
+        opening, self._opening = self._opening, None
+        assert opening
+        self.view.show_scan(None)  # the last result must never meet this scan
+        self.source, scan, self.from_dicom = outcome
+        self.model = opening.model
+        if not (opening.analysing and opening.source == self.source):
+            self.analysis.analyse(self.model, self.source, preset=opening.preset)
+        self.view.show_scan(scan)
+        self._follow_result()
         self.changed.emit()
+        self.opened.emit()
 
     def _show_unreadable(self, error: BaseException) -> None:
-        self._clear(self.source, str(error))
-        self.analysis.analyse(self.model, None)
+        assert self._opening
+        self._unreadable = self._opening.source, str(error)
+        self._give_up()
+
+    def _give_up(self) -> None:
+        self._opening = None
+        if self.view.scan is None:
+            self.analysis.analyse(self.model, None)
         self.changed.emit()
 
     def _follow_result(self) -> None:

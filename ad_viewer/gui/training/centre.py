@@ -43,6 +43,7 @@ class TrainingCentre(QObject):
 
         wizard = Wizard(self._window, self.queue)
         wizard.start_requested.connect(self._start)
+        wizard.data.hide_identity(self._window.session.identity_hidden)
         return wizard
 
     @cached_property
@@ -73,6 +74,17 @@ class TrainingCentre(QObject):
     def open_library(self) -> None:
         self.library.refresh()
         _raise(self.library)
+
+    def hide_identity(self, hidden: bool) -> None:
+        if "wizard" in vars(self):
+            self.wizard.data.hide_identity(hidden)
+
+    def forget(self) -> None:
+        """Drop the wizard with its answers. Jobs keep their own paths, which resuming needs."""
+        if wizard := vars(self).pop("wizard", None):
+            wizard.close()
+            wizard.shut_down()
+            wizard.deleteLater()
 
     def confirm_close(self) -> bool:
         """Ask what becomes of a running job. True lets the window close."""

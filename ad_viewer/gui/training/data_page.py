@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from ad_viewer.gui.state.background import Background
+from ad_viewer.gui.state.captions import HIDDEN_DETAILS
 from ad_viewer.gui.training.mapping import LEAVE_OUT, Columns, Values
 from ad_viewer.gui.training.parts import (
     Chooser,
@@ -67,6 +68,7 @@ class DataPage(WizardPage):
         self.columns, self.values, self.normal = Columns(), Values(), Chooser("Normal class")
         self.summary, self.problems = plain_label(wrap=False), Notices()
         self._normal_class = ""
+        self._hidden = False
         for field in (self.folder, self.labels):
             field.line.textChanged.connect(self._start_afresh)
             field.line.editingFinished.connect(partial(self._finish_typing, field))
@@ -74,6 +76,13 @@ class DataPage(WizardPage):
         self.values.changed.connect(self._look_soon)
         self.normal.textActivated.connect(self._choose_normal)
         self._lay_out()
+
+    def hide_identity(self, hidden: bool) -> None:
+        self._hidden = hidden
+        for field in (self.folder, self.labels):
+            field.conceal(hidden)
+        if self.survey:
+            self._show(self.survey)
 
     def _lay_out(self) -> None:
         form = QFormLayout()
@@ -213,7 +222,8 @@ class DataPage(WizardPage):
         if problem.merge:
             action = f"Merge into {problem.merge[1]}", partial(self.values.merge, *problem.merge)
         role = "error" if problem.fatal else "warning"
-        return notice(problem.message, role, without_options(problem.remedy), action)
+        message = HIDDEN_DETAILS if self._hidden else problem.message  # it names scans
+        return notice(message, role, without_options(problem.remedy), action)
 
     def _show_classes(self, survey: Survey) -> None:
         classes = survey.cohort.classes
@@ -232,7 +242,7 @@ class DataPage(WizardPage):
                 tile.setAlignment(Qt.AlignmentFlag.AlignCenter)
                 tile.setFixedSize(THUMBNAIL_SIDE, THUMBNAIL_SIDE)
                 tile.setStyleSheet(f"QLabel {{ background: {theme.CANVAS} }}")
-                tile.setToolTip(plain_tooltip(entry.name))
+                tile.setToolTip("" if self._hidden else plain_tooltip(entry.name))
                 self._gallery.addWidget(tile, row, place)
                 read = partial(self._surveyor.thumbnail, entry.source)
                 self.reader.run(

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
+from ad_viewer.analysis.batch.job import Evaluation
 from ad_viewer.gui.training.parts import Notices, empty, notice
 from ad_viewer.gui.widgets.cohort_plots import Accuracy
 from ad_viewer.gui.widgets.controls import plain_label
 from trainer.cohort.problems import without_options
-from trainer.evaluate.batch_labels import Evaluation
 from trainer.evaluate.metrics import headline_rows
 
 _ROLES = {True: "good", False: "warning", None: "muted"}

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QFrame, QGridLayout, QPushButton, QStackedWidget, QVBoxLayout
 
 from ad_viewer.gui.training.data_page import DataPage
@@ -11,7 +11,7 @@ from ad_viewer.gui.training.method_page import MethodPage
 from ad_viewer.gui.training.parts import WizardPage, row_of
 from ad_viewer.gui.training.review_page import ReviewPage
 from ad_viewer.gui.training.settings_page import SettingsPage
-from ad_viewer.gui.widgets.controls import button, plain_label, set_role
+from ad_viewer.gui.widgets.controls import button, fit_screen, plain_label, set_role
 
 if TYPE_CHECKING:
     from ad_viewer.gui.shell.main_window import MainWindow
@@ -23,7 +23,7 @@ class Wizard(QDialog):
     def __init__(self, window: "MainWindow", queue: JobQueue) -> None:
         super().__init__(window)
         self.setWindowTitle("Train a model")
-        self.resize(self.screen().availableSize().boundedTo(QSize(1060, 740)))
+        fit_screen(self, 1060, 740)
         self._queue = queue
         self.data = DataPage()
         self.method = MethodPage(lambda: window.model_path)

@@ -4,14 +4,14 @@ import html
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QMargins, QSize, Qt
 from PySide6.QtWidgets import QComboBox, QLabel, QMessageBox, QPushButton, QWidget
 
 
 def plain_label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
     """A label that never reads its text as markup.
 
-    Roles: title, headline, doubt, heading, muted, small, good, warning, error.
+    Roles: title, headline, doubt, heading, strong, muted, small, good, warning, error.
     """
     label = QLabel()
     label.setTextFormat(Qt.TextFormat.PlainText)
@@ -52,6 +52,12 @@ def fill_combo(combo: QComboBox, titles: Mapping[Any, str], current: object) -> 
         for key, title in titles.items():
             combo.addItem(title, key)
     combo.setCurrentIndex(list(titles).index(current))
+
+
+def fit_screen(window: QWidget, width: int, height: int) -> None:
+    """Leave room for the frame, whose size is unknown until the window shows."""
+    room = window.screen().availableSize().shrunkBy(QMargins(4, 36, 4, 4))
+    window.resize(room.boundedTo(QSize(width, height)))
 
 
 def plain_tooltip(text: str) -> str:

@@ -25,6 +25,11 @@ class PathField(QWidget):
         text = self.line.text().strip().strip('"')  # as Windows copies a path
         return Path(text).expanduser().absolute() if text else None
 
+    def conceal(self, hidden: bool) -> None:
+        """A path may name a patient."""
+        modes = QLineEdit.EchoMode
+        self.line.setEchoMode(modes.Password if hidden else modes.Normal)
+
     def _browse(self) -> None:
         dialog = QFileDialog(self, self._title, self.line.text(), self._kinds)
         modes = QFileDialog.FileMode

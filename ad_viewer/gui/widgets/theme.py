@@ -25,6 +25,7 @@ QLabel[role="title"] {{ font-size: 20pt; font-weight: 600; }}
 QLabel[role="headline"] {{ font-size: 11pt; font-weight: 600; }}
 QLabel[role="doubt"] {{ font-size: 11pt; font-weight: 600; color: {WARNING}; }}
 QLabel[role="heading"] {{ color: {MUTED}; font-weight: 600; }}
+QLabel[role="strong"] {{ font-weight: 600; }}
 QLabel[role="muted"] {{ color: {MUTED}; }}
 QLabel[role="small"] {{ color: {MUTED}; font-size: 8pt; }}
 QLabel[role="good"] {{ color: {GOOD}; }}

@@ -3,19 +3,21 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ad_viewer.imaging.formats.sources import (
     DISC_INDEX,
-    OUTPUT_MARKER,
     PAIR_ENDING,
     PICTURE_SUFFIXES,
     VOLUME_SUFFIXES,
+    holds_only_results,
     may_be_dicom,
     other_half,
     split_source,
+    without_own_results,
 )
 from ad_viewer.imaging.formats.storage import (
     ARCHIVE_SUFFIXES,
@@ -63,8 +65,8 @@ def find_scans(paths: Iterable[str | Path], exclude: Iterable[Path] = ()) -> lis
 def search(paths: Iterable[str | Path], exclude: Iterable[Path] = ()) -> Findings:
     """Folders and archives are searched recursively, each once, whatever links lead to it.
 
-    Hidden files and excluded folders are left alone. Any other path is kept as given, and so is
-    anything that looks like a scan but cannot be opened: reading it says why.
+    Hidden files, our own results and what is excluded are left alone. Any other path is kept as
+    given, and so is anything that looks like a scan but cannot be opened: reading it says why.
     """
     given = {str(path): _as_folder(Path(path)) for path in paths}
     roots = list(dict.fromkeys(folder for folder in given.values() if folder))
@@ -116,6 +118,12 @@ def resolve(source: str | Path) -> "Series | Path":
         if only != str(folder):
             return series or resolve(only)
     raise UnreadableScanError(f"The {kind} holds no scan. {findings.account}".strip())
+
+
+def is_dicom(source: str | Path) -> bool:
+    with suppress(OSError, UnreadableScanError):
+        return not isinstance(resolve(source), Path)
+    return False
 
 
 def _resolve_file(path: Path) -> "Series | Path":
@@ -186,10 +194,11 @@ class _Walk:
             root, onerror=lambda e: self.files.add(str(e.filename))
         ):
             folder = Path(name)
-            if (OUTPUT_MARKER in files and folder != root) or not self._first_visit(folder):
+            if (holds_only_results(files) and folder != root) or not self._first_visit(folder):
                 folders.clear()
                 continue
             folders[:] = sorted(name for name in folders if not name.startswith("."))
+            files = without_own_results(files)
             self.links += [folder / name for name in folders if (folder / name).is_symlink()]
             packed = {name for name in files if name.lower().endswith(ARCHIVE_SUFFIXES)}
             for name in sorted(name for name in packed if not name.startswith(".")):
@@ -239,8 +248,8 @@ class _Walk:
                 continue
             if lower.endswith(wanted):
                 self.files.add(str(path))
-            else:
-                self.passed_over[format_of(path)] += 1
+            elif (kind := format_of(path)) != "table" or path.resolve() not in self.visited:
+                self.passed_over[kind] += 1
 
     def whole_series(self, roots: list[Path]) -> list["Series"]:
         """Parts are joined within each root, and across roots that lie side by side."""

@@ -6,7 +6,7 @@ It is a file, a DICOM folder, `FOLDER#NUMBER` for one of several series directly
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ad_viewer.imaging.formats.storage import ARCHIVE_SUFFIXES, archive_of, locate
@@ -21,6 +21,10 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima", ".dcm.gz", ".dicom.gz", ".ima.gz")
 PAIR_ENDING = re.compile(r"\.(hdr|img)(\.gz)?$", re.IGNORECASE)
 OUTPUT_MARKER = ".ad-viewer-output"  # a folder that holds this file holds results, not scans
+JOURNAL = ".journal.jsonl"  # in a batch's output folder, which may also be that of its scans
+_BATCH_TABLE = re.compile(r"(results.*|table)\.(csv|xlsx)")
+_EVALUATION = {"metrics.json", "predictions.csv", "report.html"}
+_RUN = {"run.json", "events.jsonl"}  # of training or evaluating, whose folder holds nothing else
 DISC_INDEX = re.compile(r"dicomdir\.?(;1)?", re.IGNORECASE)  # as ISO 9660 may spell it
 MARK_BYTES = 132
 
@@ -49,6 +53,18 @@ def split_source(source: str | Path) -> tuple[Path, str | None]:
 def may_be_dicom(name: str) -> bool:
     """Scanners export DICOM under any name but those of the other formats."""
     return not (name.startswith(".") or name.lower().endswith(_NOT_DICOM))
+
+
+def holds_only_results(files: Collection[str]) -> bool:
+    """Whether a folder with these files is one of AD Viewer's own."""
+    return OUTPUT_MARKER in files or _RUN.issubset(files)
+
+
+def without_own_results(files: Collection[str]) -> list[str]:
+    """One folder's files, less a batch's tables and evaluation."""
+    own = set(filter(_BATCH_TABLE.fullmatch, files)) if JOURNAL in files else set()
+    own |= _EVALUATION if _EVALUATION.issubset(files) else set()
+    return [name for name in files if name not in own]
 
 
 def starts_as_dicom(start: bytes) -> bool:
@@ -108,7 +124,7 @@ def _further_down(folder: Path) -> Iterator[Path]:
     visited = set()
     for name, folders, files in os.walk(folder, followlinks=True):
         here = Path(name)
-        if here.resolve() in visited or (here != folder and OUTPUT_MARKER in files):
+        if here.resolve() in visited or (here != folder and holds_only_results(files)):
             folders.clear()
             continue
         visited.add(here.resolve())

@@ -13,10 +13,11 @@ import pytest
 
 from ad_viewer.analysis.batch import content, task
 from ad_viewer.analysis.batch.engine import Batch, BatchRun
-from ad_viewer.analysis.batch.journal import JOURNAL, OutputError
+from ad_viewer.analysis.batch.journal import OutputError
 from ad_viewer.analysis.batch.options import ScanOptions
 from ad_viewer.cli.main import main
 from ad_viewer.imaging.formats.discovery import find_scans
+from ad_viewer.imaging.formats.sources import JOURNAL
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import UnreadableScanError

@@ -88,9 +88,9 @@ def test_every_odd_file_is_drawn_or_names_its_cause(qtbot, window, scans, tmp_pa
     for path in (*odd, tmp_path / "zeros.nii"):
         open_scan(qtbot, window, path)
         state = window.session.view
-        if state.scan is None:
-            assert path.name.startswith(("five_d", "complex")), window.welcome.message.text()
-            assert window.session.read_error in window.welcome.message.text()
+        if failure := window.session.failure:
+            assert path.name.startswith(("five_d", "complex")), failure
+            assert failure in window.images.header.failure.text()
             continue
         for plane in PLANES:  # the edge slices are often empty
             state.go_to_slice(plane, 0)

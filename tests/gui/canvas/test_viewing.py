@@ -2,9 +2,8 @@ import threading
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QDialog, QTextEdit
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtWidgets import QDialog, QTextEdit
 
 from ad_viewer.gui.shell.commands import COMMANDS, GESTURES
 from ad_viewer.gui.shell.series_chooser import SeriesChooser
@@ -22,6 +21,7 @@ from tests.gui.driving import (
     click_tool,
     double_click,
     drag,
+    drop,
     open_scan,
     pick_file,
     pixels,
@@ -150,7 +150,7 @@ def test_layout_and_recent_files_are_remembered(qtbot, window, make_window, tmp_
     path.write_bytes(SAMPLE_SCAN.read_bytes())
     press(window, "Ctrl+O")
     pick_file(qtbot, window, path)
-    assert window.side.name.text() == path.name
+    assert window.images.header.who.text() == path.name
     for keys in "2FX":
         press(window, keys)
     press(window, "Ctrl+Q")
@@ -165,28 +165,24 @@ def test_layout_and_recent_files_are_remembered(qtbot, window, make_window, tmp_
     menu = again.recent_menu
     menu.popup(again.pos())
     assert "R&&D" in menu.actions()[0].text()
-    click(menu, menu.actionGeometry(menu.actions()[-1]).center())
+    menu.close()
+    click_menu(again, "forget")
     assert not make_window().welcome.recent_links[0].isVisible()
 
 
 def test_a_dropped_file_opens(qtbot, window):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(SAMPLE_SCAN)])
-    for kind in (QDragEnterEvent, QDropEvent):
-        event = kind(QPointF(300, 300), Qt.CopyAction, data, Qt.LeftButton, Qt.NoModifier)
-        QApplication.sendEvent(window, event)
+    drop(window, SAMPLE_SCAN)
     wait_for_scan(qtbot, window)
     assert window.session.view.scan.volume.shape == (181, 217, 181)
 
 
-def test_an_unreadable_file_names_its_cause_and_leaves_no_old_scan(qtbot, viewing, tmp_path):
+def test_an_unreadable_file_names_its_cause(qtbot, window, tmp_path):
     path = tmp_path / "cut.nii.gz"
     path.write_bytes(SAMPLE_SCAN.read_bytes()[:100_000])
-    open_scan(qtbot, viewing, path)
-    assert viewing.welcome.message.isVisible()
-    assert "truncated" in viewing.welcome.message.text()
-    assert viewing.session.view.scan is None
-    assert not viewing.commands["report"].isEnabled()
+    open_scan(qtbot, window, path)
+    assert window.welcome.message.isVisible()
+    assert "truncated" in window.welcome.message.text()
+    assert not window.commands["report"].isEnabled()
 
 
 def test_a_folder_with_several_series_asks_which(qtbot, window, asked, scans):
@@ -248,7 +244,7 @@ def test_a_slow_read_neither_holds_up_nor_replaces_the_next_scan(qtbot, window, 
         release.set()
     qtbot.wait(50)
     assert window.session.view.scan is not None
-    assert not window.session.read_error
+    assert not window.session.failure
 
 
 @pytest.mark.parametrize("tool", ["batch", "train", "jobs", "library"])

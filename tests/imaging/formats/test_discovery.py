@@ -49,6 +49,16 @@ def test_each_dicom_series_is_a_scan(scans):
     assert len(sources) == 15
 
 
+def test_our_own_results_and_the_table_in_use_are_not_worth_a_note(tmp_path):
+    touch(tmp_path, "a.nii", "labels.csv", ".journal.jsonl", "results.csv", "evaluation/b.nii")
+    touch(tmp_path / "evaluation", "metrics.json", "predictions.csv", "report.html")
+    touch(tmp_path / "run", "run.json", "events.jsonl", "cache/a.npz", "model/plot.png")
+    findings = search([tmp_path], exclude=[tmp_path / "labels.csv"])
+    assert (len(findings.scans), findings.account) == (2, "")
+    touch(tmp_path, "theirs/results.csv")
+    assert search([tmp_path]).account == "2 files were passed over: 2 table."
+
+
 def test_a_search_accounts_for_what_it_passed_over(tmp_path):
     touch(tmp_path, "a.nii", "a.json", "b/b.PAR", "b/b.REC", "c.mnc.gz", "notes.Surname", ".hidden")
     assert search([tmp_path]).account == (

@@ -2,6 +2,7 @@ import json
 import shutil
 
 from ad_viewer.cli.main import main
+from ad_viewer.imaging.formats.sources import JOURNAL
 from ad_viewer.models.manifest import read_manifest
 from ad_viewer.runtime.files import BUNDLED_MODEL
 from trainer.cohort.labelling import CohortOptions, find_cohort
@@ -18,5 +19,7 @@ def test_a_folder_of_format_1_is_evaluated_again(scans, tmp_path):
     (out / "cache").mkdir(parents=True)
     (out / "run.json").write_text(json.dumps({"format": 1, **stored, "finished": True}))
     assert main(["--evaluate", "--data", str(data), "--out", str(out)]) == 0
+    lines = [json.loads(x) for x in (out / "cache" / JOURNAL).read_text().splitlines()]
+    assert lines and not any(line["record"]["measures"] for line in lines)  # none are needed
     metrics = json.loads((out / "metrics.json").read_bytes())
     assert metrics["class_subjects"] == {"CN": 1, "MCI": 0, "AD": 1}

@@ -1,6 +1,5 @@
 """The DICOM images behind a scan, for results that must refer to them."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from ad_viewer.imaging.formats.discovery import resolve
 from ad_viewer.imaging.formats.gaps import OFF_GRID
 from ad_viewer.imaging.formats.storage import Opener, rewound
 from ad_viewer.imaging.readers import true_causes
-from ad_viewer.imaging.scan import Array, Grid, UnreadableScanError
+from ad_viewer.imaging.scan import Array, Grid
 
 
 @dataclass(frozen=True)
@@ -42,12 +41,6 @@ class SourceImages:
         back = ornt_transform(axcodes2ornt("RAS"), io_orientation(self.grid.affine))
         stored = apply_orientation(volume, back)
         return np.ascontiguousarray(stored.T[[plane.slice for plane in self.planes]])
-
-
-def is_dicom(source: str | Path) -> bool:
-    with suppress(OSError, UnreadableScanError):
-        return not isinstance(resolve(source), Path)
-    return False
 
 
 @true_causes()
