@@ -12,6 +12,7 @@ import torch
 from captum.attr import LayerGradCam
 from nibabel.orientations import axcodes2ornt, io_orientation, ornt_transform
 
+import ad_viewer
 from ad_viewer.analysis.analyzer import Analyzer
 from ad_viewer.analysis.heatmap import build_heatmap
 from ad_viewer.analysis.report.wording import limits
@@ -20,6 +21,7 @@ from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import transform
 from ad_viewer.imaging.slicing.tiles import cut_tiles
 from ad_viewer.models.ensemble import load_members
+from ad_viewer.models.manifest import BundleError
 from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
 from ad_viewer.runtime.precision import PRECISION_VARIABLE
 from tests.imaging.simulate import reduced, with_lesion
@@ -241,3 +243,13 @@ assert (gc.isenabled(), gc.get_threshold(), gc.get_freeze_count()) == before
 assert "captum" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_analyze_meets_a_model_that_does_not_load_before_it_reads_the_scan(monkeypatch, tmp_path):
+    def fail(_):
+        raise BundleError("It does not load.")
+
+    monkeypatch.setattr(Analyzer, "_load", fail)
+    monkeypatch.setattr("ad_viewer.analysis.analyzer.warm_analyzer", lambda at, _: Analyzer(at))
+    with pytest.raises(BundleError, match="does not load"):
+        ad_viewer.analyze(tmp_path / "absent.nii")

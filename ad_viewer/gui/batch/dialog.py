@@ -1,5 +1,6 @@
 """Choose a folder, watch its rows arrive, and look through them."""
 
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -215,9 +216,8 @@ class BatchDialog(QDialog):
         self._say(f"{state}. {done:,} of {total:,}: {tally(self._counts)}.")
 
     def _say(self, text: str, role: str = "") -> None:
-        form = self.form
-        paths = (form.labels.path, form.out.path, form.folder.path)
-        if self._hidden and any(path and str(path) in text for path in paths):
+        about_labels = role == "error" and self.form.labels.path
+        if self._hidden and (os.sep in text or about_labels):  # it may name a scan or its folder
             text = HIDDEN_DETAILS
         self.status.setText(text)
         set_role(self.status, role)

@@ -72,7 +72,7 @@ def _columns(batch: Batch, root: str, hidden: bool) -> list[Column]:
         who("Patient", "patient_name", "m" * 9),
         who("ID", "patient_id", "0" * 10),
         key("Study", "study_date", "0000-00-00"),
-        Column("Series", _series, "m" * 8, optional=True),
+        Column("Series", lambda record: _series(record, hidden), "m" * 8, optional=True),
         Column(
             "Status", lambda r: r["status"], "refused", colour=lambda r: STATUS_COLOURS[r["status"]]
         ),
@@ -99,8 +99,9 @@ def _hippocampus(side: str) -> list[Column]:
     ]
 
 
-def _series(record: Record) -> str | None:
-    parts = record["series_number"], record["series_description"]
+def _series(record: Record, hidden: bool) -> str | None:
+    """A row does not know its patient, so nothing can tell whether the description names them."""
+    parts = record["series_number"], None if hidden else record["series_description"]
     return " ".join(str(part) for part in parts if part is not None) or None
 
 

@@ -7,6 +7,8 @@ from ad_viewer.gui.state.captions import patient_caption, study_caption
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.controls import button, plain_label, plain_tooltip, show_text
 
+_KEPT = "The previous scan is still on show."
+
 
 class ScanHeader(QFrame):
     def __init__(self, session: Session) -> None:
@@ -37,5 +39,5 @@ class ScanHeader(QFrame):
         self.who.setText(patient_caption(scan.patient, source, hidden) if scan else "")
         self.who.setToolTip(plain_tooltip(source) if scan and not hidden else "")
         self.when.setText(study_caption(scan.study, scan.patient, hidden) if scan else "")
-        show_text(self.failure, session.failure and f"{session.failure} The last scan stays open.")
+        show_text(self.failure, session.failure and f"{session.failure} {_KEPT}")
         self.dismiss.setVisible(bool(session.failure))

@@ -41,6 +41,7 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         Command("save_dicom", "Save the results as DICOM…", (), "dicom result"),
         None,
         Command("forget", "Forget recent paths and fetched studies"),
+        None,
         Command("quit", "Quit", ("Ctrl+Q",)),
     ),
     "&Archive": (

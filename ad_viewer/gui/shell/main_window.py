@@ -216,8 +216,8 @@ class MainWindow(QMainWindow):
         dialog.fileSelected.connect(self.open_scan)
         dialog.open()
 
-    def _choose_scan(self, candidates: list[Candidate]) -> None:
-        chooser = SeriesChooser(candidates, self, self.session.identity_hidden)
+    def _choose_scan(self, candidates: list[Candidate], passed_over: str = "") -> None:
+        chooser = SeriesChooser(candidates, self, self.session.identity_hidden, passed_over)
         chooser.chosen.connect(self.open_scan)
         chooser.open()
 

@@ -27,7 +27,11 @@ class SeriesChooser(QDialog):
     chosen = Signal(str)
 
     def __init__(
-        self, candidates: list[Candidate], parent: QWidget, hide_identity: bool = False
+        self,
+        candidates: list[Candidate],
+        parent: QWidget,
+        hide_identity: bool = False,
+        passed_over: str = "",
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Choose a scan")
@@ -53,7 +57,7 @@ class SeriesChooser(QDialog):
         self.tree.doubleClicked.connect(self.accept)
         self.accepted.connect(lambda: self.chosen.emit(self._source))
         column = QVBoxLayout(self)
-        column.addWidget(plain_label(f"Choose one of {len(candidates):,} scans."))
+        column.addWidget(plain_label(f"Choose one of {len(candidates):,} scans. {passed_over}"))
         column.addWidget(self.tree)
         column.addWidget(self.buttons)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from os.path import isdir  # unlike Path.is_dir, it never raises
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +15,8 @@ from ad_viewer.gui.state.layers import Layers
 from ad_viewer.gui.state.overlay_state import OverlayState
 from ad_viewer.gui.state.settings import open_settings
 from ad_viewer.gui.state.view_state import ViewState
-from ad_viewer.imaging.formats.discovery import is_dicom
-from ad_viewer.imaging.formats.opening import Candidate, read_or_list
+from ad_viewer.imaging.formats.discovery import is_dicom, search
+from ad_viewer.imaging.formats.opening import Candidate, needs_search, read_or_list
 from ad_viewer.imaging.scan import Plane, Scan
 
 if TYPE_CHECKING:
@@ -35,16 +34,24 @@ class _Opening:
     analysing: bool  # whether the worker was given it at once
 
 
-def _read(source: str) -> tuple[str, Scan, bool] | list[Candidate]:
-    found = read_or_list(source)
-    return found if isinstance(found, list) else (*found, is_dicom(found[0]))
+@dataclass(frozen=True)
+class _Choice:
+    candidates: list[Candidate]
+    passed_over: str
+
+
+def _read(source: str) -> tuple[str, Scan, bool] | _Choice:
+    found = read_or_list(source, findings := search([source]))
+    if isinstance(found, list):
+        return _Choice(found, findings.account)
+    return *found, is_dicom(found[0])
 
 
 class Session(QObject):
     changed = Signal()  # the source, the model or the state of reading
     opened = Signal()  # another scan is on show
     identity_switched = Signal()
-    choice_needed = Signal(object)  # a list of Candidate
+    choice_needed = Signal(object, str)  # a list of Candidate, and what else the search met
 
     def __init__(self, model: Path, parent: QObject) -> None:
         super().__init__(parent)
@@ -88,7 +95,7 @@ class Session(QObject):
 
         With none on show, the window and the worker each read the file, so neither waits.
         """
-        at_once = self.view.scan is None and not isdir(source)  # noqa: PTH112
+        at_once = self.view.scan is None and not needs_search(source)
         self._opening = opening = _Opening(source, model or self.model, preset, at_once)
         self._unreadable = None
         self._reader.abandon()  # a search of a huge folder must not hold up the next scan
@@ -125,10 +132,10 @@ class Session(QObject):
         ):
             signal.connect(slot)
 
-    def _show_read(self, outcome: tuple[str, Scan, bool] | list[Candidate]) -> None:
-        if isinstance(outcome, list):
+    def _show_read(self, outcome: tuple[str, Scan, bool] | _Choice) -> None:
+        if isinstance(outcome, _Choice):
             self._give_up()
-            self.choice_needed.emit(outcome)
+            self.choice_needed.emit(outcome.candidates, outcome.passed_over)
             return
         opening, self._opening = self._opening, None
         assert opening

@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from os.path import isdir  # unlike Path.is_dir, it never raises
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ad_viewer.imaging.formats.discovery import Findings, search
 from ad_viewer.imaging.formats.sources import DISC_INDEX
-from ad_viewer.imaging.formats.storage import Opener
+from ad_viewer.imaging.formats.storage import ARCHIVE_SUFFIXES, Opener
 from ad_viewer.imaging.identity import Patient, Study
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
@@ -46,9 +47,17 @@ class PatientListing:
     studies: list[StudyListing]  # newest first
 
 
-def read_or_list(source: str) -> tuple[str, Scan] | list[Candidate]:
-    """A folder, disc or archive is searched at any depth."""
-    findings = search([source])
+def needs_search(source: str) -> bool:
+    """Whether it is a folder, disc or archive, whose scan is not known until it is searched."""
+    packed = source.lower().endswith(ARCHIVE_SUFFIXES)
+    return packed or bool(DISC_INDEX.fullmatch(Path(source).name)) or isdir(source)  # noqa: PTH112
+
+
+def read_or_list(
+    source: str, findings: Findings | None = None
+) -> tuple[str, Scan] | list[Candidate]:
+    """A folder, disc or archive is searched at any depth. Pass `findings` if it already was."""
+    findings = findings or search([source])
     if not findings.scans:
         raise UnreadableScanError(f"The folder holds no scan. {findings.account}".strip())
     if len(findings.scans) == 1:

@@ -105,7 +105,7 @@ def test_one_remembered_switch_hides_the_identity_everywhere(
     batch.form.folder.line.setText(str(home))
     batch.begin(Started(Batch([str(exported)], BUNDLED_MODEL, sample_result.manifest), []))
     row = {"scan": str(exported), "patient_name": "QUILL", "patient_id": "778899", "reused": False}
-    batch.add([to_json(sample_result) | row])
+    batch.add([to_json(sample_result) | row | {"series_description": "t1 for Quill"}])
     assert len(gives_away(window)) == 3
     window.commands["hide_identity"].trigger()
     assert not gives_away(window)
@@ -132,7 +132,9 @@ def test_a_failed_open_or_a_cancelled_choice_keeps_the_scan_and_its_result(
     wait_for_scan(qtbot, scored)
     failure = scored.images.header.failure
     assert failure.isVisible() and "cut.nii.gz" in failure.text() and "truncated" in failure.text()
+    (tmp_path / "other.mnc").touch()
     open_scan(qtbot, scored, tmp_path)
+    assert "1 file was passed over: 1 MINC." in on_screen(scored)
     shown_dialog(scored, SeriesChooser).reject()
     assert before == (session.view.scan, session.analysis.result, session.source, session.model)
     assert len(asked) == requests  # so the worker still holds it too
