@@ -46,7 +46,7 @@ class Analyzer:
 
     def wait_until_loaded(self) -> None:
         """After this no other thread is importing. Raises BundleError."""
-        wait([self._loading, self._segmenter])
+        wait([self._segmenter])  # the loader's last task
         self._loading.result()
 
     def was_trained_on(self, visit: Visit) -> bool:

@@ -160,8 +160,11 @@ class MainWindow(QMainWindow):
     def _follow_identity(self) -> None:
         self._show_title()
         self.status.clearMessage()  # it may give a path
-        for part in (self.archive, self.training, *self._batches.values()):
-            part.hide_identity(self.session.identity_hidden)
+        hidden = self.session.identity_hidden
+        self.archive.hide_identity(hidden)
+        self.training.hide_identity(hidden)
+        for dialog in self._batches.values():
+            dialog.hide_identity(hidden)
 
     def _find_other_studies(self) -> None:
         if scan := self.session.view.scan:
