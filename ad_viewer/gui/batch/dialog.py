@@ -277,10 +277,11 @@ class BatchDialog(QDialog):
             path = Path(chosen if chosen.lower().endswith(f".{kind}") else f"{chosen}.{kind}")
             manifest = self._batch.manifest
             records = sorted(self.rows.records, key=lambda record: record["scan"])
+            where = "" if self._hidden else f" to {path}"
             self._exports = self._exports or Background(self)
             self._exports.run(
                 lambda: export_table(path, manifest, records),
-                lambda _: self._say(f"Saved {len(records):,} rows.", "good"),
+                lambda _: self._say(f"Saved {len(records):,} rows{where}.", "good"),
                 lambda error: self._say(f"Cannot save the table: {error}", "error"),
             )
 
