@@ -83,8 +83,7 @@ class VolumeWorkup(Workup):
         from ad_viewer.anatomy.measuring import measure  # these bring torch along
         from ad_viewer.anatomy.segmenter import warm_segmenter
 
-        segmenter = warm_segmenter()
-        return measure(segmenter, self.prepared, segmenter.temporal_lobes(self.prepared))
+        return measure(warm_segmenter(), self.prepared)
 
     def slices(self, slicing: Slicing, likeness: Likeness | None = None) -> Slices:
         if slicing.pictures:

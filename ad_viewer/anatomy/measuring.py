@@ -3,17 +3,19 @@
 import numpy as np
 from scipy import ndimage
 
-from ad_viewer.anatomy.extent import Extent
+from ad_viewer.anatomy.extent import cut_areas, has_skull
 from ad_viewer.anatomy.label_map import LEAD_STEPS, LabelMap
 from ad_viewer.anatomy.network import HEAD_BOX
 from ad_viewer.anatomy.norms import bundled_norms
 from ad_viewer.anatomy.segmenter import Segmenter
-from ad_viewer.anatomy.structures import BY_KEY, STRUCTURES, Structure
+from ad_viewer.anatomy.structures import BY_KEY, MEDIAL_TEMPORAL, STRUCTURES, Structure
 from ad_viewer.anatomy.volumes import BRAIN, INTRACRANIAL, Anatomy
+from ad_viewer.imaging.gate.verdict import Check
 from ad_viewer.imaging.prepare import Prepared
 from ad_viewer.imaging.resampling import Volume
 
 CUT_OFF = "It is cut off: part of it lies outside the scan, or was blanked out."
+MOVED = "The head moved during the scan, which doubles the edges of so small a structure."
 ESTIMATED = (
     "The scan does not show the whole skull, so head size is estimated from how far the brain had "
     "to be scaled to fit the template."
@@ -36,32 +38,41 @@ _POSSIBLE = {
     "thalamus": (4, 17),
     "basal_ganglia": (6, 25),
 }
+_STILL_MM = 2.0  # a larger move can change a hippocampus's volume by over 5%
 _WHOLE_PONS = 30  # millilitres of brainstem, on the same scale
 _ONE_PIECE = ("hippocampus", "amygdala", "thalamus")
 
 
-def measure(segmenter: Segmenter, prepared: Prepared, lobes: list[LabelMap]) -> Anatomy:
-    values = prepared.sample(HEAD_BOX)
-    labels = segmenter.label(prepared, values, lobes)
-    extent = Extent(Volume(values, HEAD_BOX.affine), labels.labels)
-    cut_areas, found = extent.cut_areas(), labels.millilitres
+def outlines(segmenter: Segmenter, prepared: Prepared) -> tuple[LabelMap, Volume, bool]:
+    """The label map, the scan on its grid in MNI space, and whether that has a skull."""
+    scan = Volume(prepared.sample(HEAD_BOX), HEAD_BOX.affine)
+    skull = has_skull(scan) and not _check(prepared, "Mask")
+    return segmenter.label(prepared, scan.values, skull), scan, skull
+
+
+def measure(segmenter: Segmenter, prepared: Prepared) -> Anatomy:
+    labels, scan, skull = outlines(segmenter, prepared)
+    cuts, found = cut_areas(scan, labels.labels), labels.millilitres
     enlargement = abs(float(np.linalg.det(prepared.to_mni)))
     boxes = ndimage.find_objects(labels.labels, len(found))
 
+    moved = (motion := _check(prepared, "Motion")) and motion.value > _STILL_MM
     withheld = {}
     for structure in STRUCTURES:
         number = structure.number
         # A large structure may lose a sliver, as the tip of a lobe does at the edge of a scan.
-        if cut_areas[number] > 0.1 + 0.03 * found[number]:
+        if cuts[number] > 0.1 + 0.03 * found[number]:
             withheld[structure.key] = CUT_OFF
+        elif moved and structure.tissue.key in MEDIAL_TEMPORAL:
+            withheld[structure.key] = MOVED
         elif fault := _fault(structure, labels, boxes[number - 1], found[number] * enlargement):
             withheld[structure.key] = f"Its outline is implausible: {fault}."
-    if not extent.has_skull:
+    if not skull:
         withheld[_FLUID.key] = "Without the skull, the fluid round the brain has no border."
     volumes = {s.key: float(found[s.number]) for s in STRUCTURES if s.key not in withheld}
 
     tissue = [structure for structure in STRUCTURES if not structure.tissue.fluid]
-    lost = [structure.key for structure in tissue if structure.key in withheld]
+    lost = [structure.key for structure in tissue if withheld.get(structure.key, MOVED) != MOVED]
     if lost == ["brainstem"] and found[BY_KEY["brainstem"].number] * enlargement > _WHOLE_PONS:
         lost = []  # many scans end in the medulla, which is a thousandth or two of the brain
     if lost:
@@ -73,6 +84,10 @@ def measure(segmenter: Segmenter, prepared: Prepared, lobes: list[LabelMap]) -> 
         volumes[INTRACRANIAL] = bundled_norms().template_intracranial / enlargement
         return Anatomy(labels, volumes, withheld, ESTIMATED)
     return Anatomy(labels, volumes | {INTRACRANIAL: float(found.sum())}, withheld)
+
+
+def _check(prepared: Prepared, name: str) -> Check | None:
+    return next((check for check in prepared.quality.checks if check.name == name), None)
 
 
 def _fault(

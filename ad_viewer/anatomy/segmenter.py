@@ -32,6 +32,7 @@ WEIGHTS = "weights.safetensors"
 _CELLS_AT_ONCE = 4096  # their scores stay in the processor's cache
 _NUMBERS = np.array([tissue.number for tissue in TISSUES], np.uint8)
 _MIRROR = np.diag([-1.0, 1, 1, 1])
+_FLUID = 0.22  # of white matter
 _BOX_EDGE = 2  # voxels of the temporal box, where its network lacks context
 _OFF_MIDLINE_MM = 15  # beyond this, position alone tells the side
 
@@ -44,8 +45,8 @@ class Segmenter:
         self._head, self._temporal = (_network(weights, name) for name in ("head", "temporal"))
 
     @torch.inference_mode()
-    def temporal_lobes(self, prepared: Prepared) -> list[LabelMap]:
-        """The left and the right box. Alone, they take a small part of the time of `label`."""
+    def _temporal_lobes(self, prepared: Prepared) -> list[LabelMap]:
+        """The left and the right box."""
         larger = Grid(tuple(np.add(TEMPORAL_BOX.shape, 1)), TEMPORAL_BOX.affine)
         to_world, found = np.linalg.inv(prepared.to_mni), []
         for right, turn in enumerate((np.eye(4), _MIRROR)):
@@ -62,9 +63,13 @@ class Segmenter:
         return found
 
     @torch.inference_mode()
-    def label(self, prepared: Prepared, values: Array, lobes: list[LabelMap]) -> LabelMap:
-        """`values` is the scan sampled on HEAD_BOX, and `lobes` its `temporal_lobes`."""
+    def label(self, prepared: Prepared, values: Array, skull: bool) -> LabelMap:
+        """`values` is the scan sampled on HEAD_BOX."""
         image = torch.from_numpy(with_usual_contrast(values, prepared.grey))
+        if not skull:
+            # The tracings were stripped along their own edge, so on black the network takes all
+            # that is left for cortex. Set in fluid, a stripped brain measures as its head does.
+            image.clamp_(min=_FLUID)
         parts = []
         for features in self._head(image[None], cell_positions(HEAD_BOX)).split(_CELLS_AT_ONCE):
             logits = self._head.scores(features)
@@ -75,7 +80,7 @@ class Segmenter:
         right[x < -_OFF_MIDLINE_MM], right[x > _OFF_MIDLINE_MM] = 0, 1
         to_world = np.linalg.inv(prepared.to_mni) @ HEAD_BOX.affine
         whole = LabelMap(_numbered(index, right), leads.copy(), to_world)
-        for side, lobe in zip(SIDES, lobes, strict=True):
+        for side, lobe in zip(SIDES, self._temporal_lobes(prepared), strict=True):
             _redraw(whole, lobe, [BY_KEY[f"{key}_{side}"].number for key in MEDIAL_TEMPORAL])
         _drop_islands(whole.labels)
         return whole
@@ -129,7 +134,8 @@ def _redraw(whole: LabelMap, lobe: LabelMap, numbers: list[int]) -> None:
 
 def _drop_islands(labels: Array) -> None:
     """Clear what is labelled in the scalp, the eyes or the neck, apart from the brain."""
-    parts, count = ndimage.label(labels > 0)
-    if count > 1:
-        some = parts[::2, ::2, ::2]
-        labels[parts != np.bincount(some[some > 0], minlength=2).argmax()] = 0
+    for first in (BY_KEY["other_fluid"].number + 1, 1):  # specks of tissue, then of fluid
+        parts, count = ndimage.label(labels >= first)
+        if count > 1:
+            some = parts[::2, ::2, ::2]
+            labels[(parts > 0) & (parts != np.bincount(some[some > 0], minlength=2).argmax())] = 0

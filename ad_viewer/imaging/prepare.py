@@ -22,6 +22,7 @@ from ad_viewer.imaging.mni.tone import grey_level
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import Array, Grid, Scan
 
+USUAL_BLUR_MM = 0.9  # the sigma that sound scans stay under
 OWN_SHAPE_MM = 1.8  # real brains keep 2.3 mm or more of their own shape
 
 
@@ -105,6 +106,8 @@ def _prepare_head(volume: Volume, sides_known: bool) -> Prepared:
     if darkest := masked_below(detail.moved(to_mni), field):
         detail = with_fluid(detail, field.moved(pose), darkest)
         checks.append(Check("Mask", darkest, "B", limits.MASKED))
+    if (excess := sharp.value**2 - USUAL_BLUR_MM**2) > 0:  # blur fills the thin fluid spaces
+        detail = detail.deblurred(min(excess, 1.5))
     detail = detail.sharpened().moved(to_mni)
     quality = passed(checks, to_mni)
     grey = grey_level(lambda points: detail.at(points) / field.at(points))

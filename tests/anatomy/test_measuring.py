@@ -9,7 +9,7 @@ from nibabel.affines import apply_affine
 from pytest import approx
 from scipy import ndimage
 
-from ad_viewer.anatomy.measuring import CUT_OFF, ESTIMATED, measure
+from ad_viewer.anatomy.measuring import CUT_OFF, ESTIMATED, MOVED, measure
 from ad_viewer.anatomy.network import to_cells, to_voxels
 from ad_viewer.anatomy.segmenter import warm_segmenter
 from ad_viewer.anatomy.structures import BY_KEY
@@ -17,15 +17,14 @@ from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.runtime.files import SAMPLE_SCAN
-from tests.imaging.simulate import reduced, with_volume
+from tests.imaging.simulate import cut, jerked, reduced, with_volume
 from trainer.segmenter.people import product_numbers
 
 HIPPOCAMPI = ("hippocampus_left", "hippocampus_right")
 
 
 def anatomy_of(prepared):
-    segmenter = warm_segmenter()
-    return measure(segmenter, prepared, segmenter.temporal_lobes(prepared))
+    return measure(warm_segmenter(), prepared)
 
 
 def altered(prepared, change):
@@ -49,7 +48,7 @@ def head():
 def stripped(head):
     scan, _, anatomy = head
     brain = ndimage.binary_dilation(anatomy.labels.on(scan.grid) > 1, iterations=2)
-    return prepare(with_volume(scan, scan.volume * brain, scan.affine))
+    return with_volume(scan, scan.volume * brain, scan.affine)
 
 
 def test_cells_hold_neighbouring_voxels():
@@ -88,17 +87,22 @@ def test_a_smaller_head_at_2_mm_has_volumes_in_its_own_millimetres(head):
 
 
 def test_a_stripped_brain_keeps_its_volumes_and_says_how_its_head_was_sized(head, stripped):
-    whole, found = head[2], anatomy_of(stripped)
+    whole, found = head[2], anatomy_of(prepare(stripped))
     assert (whole.note, found.note) == ("", ESTIMATED)
     assert "other_fluid" in found.withheld
-    for key, tolerance in {**dict.fromkeys(HIPPOCAMPI, 0.03), "intracranial": 0.08}.items():
+    for key, tolerance in {
+        **dict.fromkeys(HIPPOCAMPI, 0.03),
+        "brain": 0.03,
+        "intracranial": 0.08,
+    }.items():
         assert found.volumes[key] == approx(whole.volumes[key], rel=tolerance)
 
 
-@pytest.mark.parametrize(("skull", "fill"), [(True, np.nan), (True, 0), (False, 0)])
-def test_a_lobe_that_is_cut_has_no_volume(head, stripped, skull, fill):
-    cut = altered(head[1] if skull else stripped, lambda v, x, y, z: np.where(y > 50, fill, v))
-    found = anatomy_of(cut)
+@pytest.mark.parametrize("skull", [True, False])
+def test_a_lobe_that_is_cut_has_no_volume(head, stripped, skull):
+    found = anatomy_of(
+        prepare(cut(head[0] if skull else stripped, head[1].to_mni, (0, 48, 0), (0, 1, 0.3)))
+    )
     for key in ("frontal_cortex_left", "frontal_cortex_right", "brain"):
         assert (found.withheld[key], found.volumes.get(key)) == (CUT_OFF, None)
     assert {*HIPPOCAMPI, "occipital_cortex_left"} <= found.volumes.keys()
@@ -113,6 +117,13 @@ def test_a_hippocampus_that_is_not_there_has_no_volume(head):
     assert "implausible" in found.withheld["hippocampus_left"]
     assert "brain" in found.withheld
     assert found.volumes["hippocampus_right"] == approx(head[2].volumes["hippocampus_right"], 0.01)
+
+
+def test_a_head_that_moved_has_no_small_volumes(scans):
+    scan = read_scan(scans / "score/OAS1_0019_MR1_raw1.nii.gz")
+    found = anatomy_of(prepare(jerked(scan, np.array([0, 1.5, 2.2]), 0, 0.01)))
+    assert [found.withheld[key] for key in HIPPOCAMPI] == [MOVED, MOVED]
+    assert {"brain", "lateral_ventricle_left"} <= found.volumes.keys()
 
 
 def test_left_is_the_patients_left(head):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ad_viewer.anatomy.network import HEAD_BOX
+from ad_viewer.anatomy.measuring import outlines
 from ad_viewer.anatomy.segmenter import Segmenter
 from ad_viewer.anatomy.structures import NUMBERS, STRUCTURES
 from ad_viewer.anatomy.volumes import BRAIN, INTRACRANIAL
@@ -33,8 +33,7 @@ def measured_by_source(data: Path, person: Person) -> dict[str, float]:
 def measured_by_us(segmenter: Segmenter, person: Person) -> Surveyed:
     assert person.scan
     prepared = prepare(read_scan(person.scan))
-    lobes = segmenter.temporal_lobes(prepared)
-    volumes = _by_key(segmenter.label(prepared, prepared.sample(HEAD_BOX), lobes).millilitres)
+    volumes = _by_key(outlines(segmenter, prepared)[0].millilitres)
     return Surveyed(person, volumes, volumes[INTRACRANIAL] * abs(np.linalg.det(prepared.to_mni)))
 
 

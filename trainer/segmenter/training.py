@@ -61,7 +61,6 @@ COURSES = {
         0.3,
         MEDIAL_TEMPORAL,
         tightening=900,
-        steadying=800,
     ),
 }
 

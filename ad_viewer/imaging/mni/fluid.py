@@ -6,6 +6,7 @@ from scipy import ndimage
 from ad_viewer.imaging.mni.probes import PROBES, probes
 from ad_viewer.imaging.resampling import Volume
 
+_FLUID = 0.17  # of white matter
 _ZEROED_SHARE = 0.01  # of the brain's interior
 _DARKEST_KEPT = 0.25  # of white matter; fluid that was kept is darker than this
 
@@ -28,5 +29,7 @@ def with_fluid(scan: Volume, field: Volume, darkest: float) -> Volume:
     """The zeros as they were before the mask: fluid, and partly tissue at its edge."""
     zeroed = scan.values == 0
     near_tissue = ndimage.uniform_filter((~zeroed).astype(np.float32), 3)
-    fluid = darkest * np.minimum(0.58 + 1.5 * near_tissue, 1.3) * field.on(scan.grid, outside=None)
+    # Noise puts the darkest voxel that was kept a little under the mask's own threshold.
+    share = np.minimum(2.2 * near_tissue / scan.grid.spacing.mean(), 1)
+    fluid = (_FLUID + share * (1.25 * darkest - _FLUID)) * field.on(scan.grid, outside=None)
     return Volume(np.where(zeroed, fluid, scan.values).astype(np.float32), scan.affine)
