@@ -62,7 +62,7 @@ def simulations(shared: Path, path: Path, scan: Scan, to_mni: Array) -> Cases:
     yield "Standardised in a mask", simulate.standardised(scan, random.choice([-9, 0, 4]))
     yield "Fluid zeroed", simulate.without_fluid(scan)
     yield "Vertex cut at a slant", simulate.cut(scan, to_mni, (0, -20, 62), (0.2, -0.3, 1))
-    for mm in (1.1, 2.2):
+    for mm in (0.8, 1.5):
         yield f"Blur of {mm} mm", simulate.blurred(scan, mm)
     yield "Slices of 4 mm", simulate.thickened(scan, 4, random.integers(3))
     for mm in (2, 4, 8):

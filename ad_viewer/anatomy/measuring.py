@@ -10,7 +10,6 @@ from ad_viewer.anatomy.norms import bundled_norms
 from ad_viewer.anatomy.segmenter import Segmenter
 from ad_viewer.anatomy.structures import BY_KEY, MEDIAL_TEMPORAL, STRUCTURES, Structure
 from ad_viewer.anatomy.volumes import BRAIN, INTRACRANIAL, Anatomy
-from ad_viewer.imaging.gate.verdict import Check
 from ad_viewer.imaging.prepare import Prepared
 from ad_viewer.imaging.resampling import Volume
 
@@ -46,7 +45,7 @@ _ONE_PIECE = ("hippocampus", "amygdala", "thalamus")
 def outlines(segmenter: Segmenter, prepared: Prepared) -> tuple[LabelMap, Volume, bool]:
     """The label map, the scan on its grid in MNI space, and whether that has a skull."""
     scan = Volume(prepared.sample(HEAD_BOX), HEAD_BOX.affine)
-    skull = has_skull(scan) and not _check(prepared, "Mask")
+    skull = has_skull(scan) and not prepared.quality.named("Mask")
     return segmenter.label(prepared, scan.values, skull), scan, skull
 
 
@@ -56,7 +55,7 @@ def measure(segmenter: Segmenter, prepared: Prepared) -> Anatomy:
     enlargement = abs(float(np.linalg.det(prepared.to_mni)))
     boxes = ndimage.find_objects(labels.labels, len(found))
 
-    moved = (motion := _check(prepared, "Motion")) and motion.value > _STILL_MM
+    moved = (motion := prepared.quality.named("Motion")) and motion.value > _STILL_MM
     withheld = {}
     for structure in STRUCTURES:
         number = structure.number
@@ -84,10 +83,6 @@ def measure(segmenter: Segmenter, prepared: Prepared) -> Anatomy:
         volumes[INTRACRANIAL] = bundled_norms().template_intracranial / enlargement
         return Anatomy(labels, volumes, withheld, ESTIMATED)
     return Anatomy(labels, volumes | {INTRACRANIAL: float(found.sum())}, withheld)
-
-
-def _check(prepared: Prepared, name: str) -> Check | None:
-    return next((check for check in prepared.quality.checks if check.name == name), None)
 
 
 def _fault(

@@ -22,7 +22,6 @@ from ad_viewer.imaging.mni.tone import grey_level
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import Array, Grid, Scan
 
-USUAL_BLUR_MM = 0.9  # the sigma that sound scans stay under
 OWN_SHAPE_MM = 1.8  # real brains keep 2.3 mm or more of their own shape
 
 
@@ -93,21 +92,20 @@ def _prepare_head(volume: Volume, sides_known: bool) -> Prepared:
     spectrum = Spectrum(detail, to_mni)
     sharp = limits.grade_sharpness(spectrum.blur_mm(), template_sized)
     motion = limits.grade_motion(spectrum.move_mm()), limits.grade_ghosts(spectrum.ghosting())
-    others = [covered, *motion, limits.grade_slices(spectrum.slice_mm()), *others]
-    faults = [check for check in (contrast, *others) if check.grade == "C"]
+    acquisition = [covered, *motion, limits.grade_slices(spectrum.slice_mm())]
+    faults = [check for check in (contrast, *acquisition, *others) if check.grade == "C"]
     if alignment.grade == "C" and outline_found and faults:  # a brain all right: say what ails it
         alignment = replace(alignment, note=faults[0].note)
     elif alignment.grade != "C" and template_sized and own_shape_mm(head, field) < OWN_SHAPE_MM:
         alignment = replace(alignment, grade="C", note=limits.WARPED)
     if readings.bright_tailed() and readings.unevenness() > 0.4 and sharp.grade != "C":
         alignment = replace(alignment, grade="C", note=limits.OTHER_CONTRAST)
-    checks = [alignment, contrast, sharp, *others, limits.grade_voxels(volume.grid)]
+    # Motion and thick slices blur too, and are then the truer reason.
+    checks = [alignment, contrast, *acquisition, sharp, *others, limits.grade_voxels(volume.grid)]
     field = Volume(field.values * np.float32(bright), field.affine)
     if darkest := masked_below(detail.moved(to_mni), field):
         detail = with_fluid(detail, field.moved(pose), darkest)
         checks.append(Check("Mask", darkest, "B", limits.MASKED))
-    if (excess := sharp.value**2 - USUAL_BLUR_MM**2) > 0:  # blur fills the thin fluid spaces
-        detail = detail.deblurred(min(excess, 1.5))
     detail = detail.sharpened().moved(to_mni)
     quality = passed(checks, to_mni)
     grey = grey_level(lambda points: detail.at(points) / field.at(points))

@@ -147,11 +147,6 @@ class Volume:
         corners = np.array(list(product(*[(0, size - 1) for size in grid.shape])))
         return transform(self._index_map(grid), corners)
 
-    def deblurred(self, variance: float) -> "Volume":
-        """With a blur of that many square millimetres undone, as far as broad shapes go."""
-        soft = ndimage.gaussian_filter(self.values, 1 / self.grid.spacing, output=np.float32)
-        return Volume(self.values + np.float32(variance) * (self.values - soft), self.affine)
-
     def _index_map(self, grid: Grid) -> Array:
         """Grid index -> own index. Grids that coincide but for rounding copy values exactly."""
         matrix = np.linalg.solve(self.affine, grid.affine)

@@ -82,4 +82,5 @@ def test_severe_one_sided_atrophy_is_no_fault(shared, number):
     for image in (values, values * tissue):
         visit = work_up("scan", simulate.with_volume(scan, image)).visit
         assert not visit.refusal
-        assert visit.quality.grade == "A"
+        # The second image is masked to tissue, which earns a B of its own.
+        assert {check.grade for check in visit.quality.checks if check.name != "Mask"} == {"A"}

@@ -8,11 +8,11 @@ from torch.nn import functional
 from torchvision.transforms.v2.functional import center_crop, gaussian_blur
 
 from ad_viewer.imaging.slicing.views import View
-from trainer.data.spoiling import blurred, spoiled
+from trainer.data.spoiling import spoiled
 from trainer.recipes.schema import Augment
 
 _WHOLE_SLICE_MM = 180
-_TONES = 0.4  # tiles are cut after shading and contrast have been corrected
+_TONES = 0.4  # tiles are cut after shading, contrast and noise have been evened out
 _TISSUE = 0.15  # darker than this is fluid or background
 _SCRAP_WIDTH = 0.04  # of the tile's side
 
@@ -58,18 +58,15 @@ def augmented(tiles: Tensor, view: View, limits: Augment, one_scan: bool = False
 
 def _spoiled(tiles: Tensor, view: View, strength: float, one_scan: bool) -> Tensor:
     per_mm = view.pixels / (view.crops[0].side if view.crops else _WHOLE_SLICE_MM)
-    clean = tiles[:, 0].cpu()
-    faults = torch.empty_like(clean)
+    found = tiles[:, 0].cpu().clone()
     stacks = max(len(view.crops), 1) if one_scan else len(tiles)
     seeds = torch.randint(2**31, (1 if one_scan else stacks,)).expand(stacks).tolist()
     for first, seed in enumerate(seeds):
         with torch.random.fork_rng([]):  # both sides of a scan have the same fault
             torch.manual_seed(seed)
-            stack = clean[first::stacks]
-            faults[first::stacks] = spoiled(stack, strength, per_mm, _TONES) - stack
-    # The view's smoothing and its mask both come after the scanner.
-    faults = blurred(faults, [0, view.smoothing * per_mm, view.smoothing * per_mm])
-    return (tiles + faults[:, None].to(tiles.device)).clamp(0, 1) * (tiles > 0)
+            found[first::stacks] = spoiled(found[first::stacks], strength, per_mm, _TONES)
+    # The view's mask comes after the scanner.
+    return found[:, None].to(tiles.device).clamp(max=1) * (tiles > 0)
 
 
 def _within(limit: float, tiles: Tensor) -> Tensor:

@@ -62,14 +62,15 @@ def spoiled(
         image = image + uniform(0.3, 1.5) * (image - blurred(image, uniform(0.7, 1.5) * per_mm))
     if chance(0.7):
         grain = blurred(torch.randn_like(image), uniform(0, 0.8) * per_mm)
-        image = (image + grain * (uniform(0, 0.3) ** 2 / grain.std())).abs()
+        image = (image + grain * (tones * uniform(0, 0.3) ** 2 / grain.std())).abs()
     if chance(0.12 * strength * tones**2):  # a mask of grey and white matter
         image = image * (blurred(image, uniform(0, 1) * per_mm) > uniform(0.25, 0.52))
     elif chance(0.08 * strength * tones**2):  # where there is no signal, ratio images hold noise
         noise = blurred(torch.rand_like(image) * uniform(0.6, 1.6), uniform(0.3, 0.7) * per_mm)
         image = torch.where(blurred(image, 2 * per_mm) > uniform(0.1, 0.25), image, noise)
-    shading = uniform(0, 0.07) * smooth_noise(image.shape, 40 * per_mm)[0] + uniform(-0.07, 0.07)
-    return (image * (tones * shading).exp()).clamp(0, 1.6)
+    shading = tones * uniform(0, 0.07) * smooth_noise(image.shape, 40 * per_mm)[0]
+    gain = uniform(-0.07, 0.07)  # every fault also sways the estimate of white matter's level
+    return (image * (shading + gain).exp()).clamp(0, 1.6)
 
 
 def _some_axis(image: Tensor) -> int:

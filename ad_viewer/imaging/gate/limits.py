@@ -121,11 +121,11 @@ def grade_ghosts(ghosting: float) -> Check:
 
 
 def grade_sharpness(blur_mm: float, template_sized: bool) -> Check:
-    most, cause = 1.85, "it was smoothed, or interpolated from thick slices"
+    cause = "it was smoothed, or interpolated from thick slices"
     if template_sized:  # blur at the template's own size may mean averaging
-        most, cause = 1.45, f"it is an averaged template, or {cause}"
+        cause = f"it is an averaged template, or {cause}"
     return _check(
-        "Sharpness", blur_mm, _grade(blur_mm, 1.2, most),
+        "Sharpness", blur_mm, _grade(blur_mm, 0.95, 1.15),
         f"The image is blurred by a sigma of about {blur_mm:.1f} mm.",
         b="Fine detail is lost.",
         c=f"That is too coarse to judge atrophy, whatever its voxels' size: {cause}.",

@@ -21,6 +21,9 @@ class Quality:
     grade: Grade  # the worst of the checks
     checks: tuple[Check, ...]
 
+    def named(self, name: str) -> Check | None:
+        return next((check for check in self.checks if check.name == name), None)
+
 
 class Refusal(Exception):
     """The scan can be shown but not judged. `quality` and `to_mni` are set if it got that far."""

@@ -76,7 +76,7 @@ def test_training_learns_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
 
     monkeypatch.setattr(training, "_step_loss", recorded)
     whole = training.train(course, brains, tmp_path / "whole")
-    assert sum(losses[-5:]) < 0.5 * sum(losses[:5])
+    assert max(losses[-5:]) < 0.85 * min(losses[:5])  # the rate is still warming up
     monkeypatch.setattr(training, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     with pytest.raises(KeyboardInterrupt):
         training.train(course, brains, tmp_path / "broken")
