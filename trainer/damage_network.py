@@ -170,9 +170,9 @@ def batches(lobes: Lobes) -> Iterator[tuple[Tensor, Tensor]]:
 
 
 def train(lobes: Lobes, steps: int) -> DamageNetwork:
-    network = DamageNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = DamageNetwork().to(memory_format=torch.channels_last)
     network.lobe[:] = functional.avg_pool2d(lobes.temporal.movedim(1, 0)[1:-1].float(), 2) >= 0.5
-    torch.nn.init.constant_(network.out[-1].bias, -3)
+    torch.nn.init.constant_(network.get_parameter("out.1.bias"), -3)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.03, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, steps, pct_start=0.1)
     recent = []

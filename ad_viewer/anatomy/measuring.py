@@ -81,7 +81,7 @@ def measure(segmenter: Segmenter, prepared: Prepared) -> Anatomy:
         volumes[BRAIN] = float(sum(found[structure.number] for structure in tissue))
     if _FLUID.key in withheld or withheld.get(BRAIN) == CUT_OFF:
         volumes[INTRACRANIAL] = bundled_norms().template_intracranial / enlargement
-        return Anatomy(labels, volumes, withheld, ESTIMATED)
+        return Anatomy(labels, volumes, withheld, ESTIMATED, head_estimated=True)
     return Anatomy(labels, volumes | {INTRACRANIAL: float(found.sum())}, withheld)
 
 

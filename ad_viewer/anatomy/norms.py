@@ -13,6 +13,7 @@ from ad_viewer.runtime.files import SEGMENTER
 NORMS = "norms.json"
 AGES = (18, 95)
 USUAL_HEAD_ML = 1430.0
+_ESTIMATED_HEAD_ERROR = 0.06  # as measured between raw heads and their stripped brains
 
 
 def age_scale(ages: Array | float) -> Array:
@@ -33,6 +34,7 @@ class Norm(Settings):
     above: tuple[float, ...]
     per_head: float  # the power of head size that the volume follows
     male: float  # the log of its excess in men over women of the same head size
+    blur: float = 0  # further scatter, in logs
 
     def excess(self, millilitres: float, age: float, sex: str, head_ml: float) -> float:
         """Over the median, in logs."""
@@ -50,12 +52,17 @@ class Norm(Settings):
         logs = chebval(age_scale(ages), self.median) + z * self._spread(ages, z)
         return np.maximum(np.exp(logs) - self.floor, 0) * self._scale(sex, head_ml)
 
+    def unsure_of_head(self) -> "Norm":
+        """Wider, by what a head size that is only estimated adds to the scatter."""
+        return self.model_copy(update={"blur": self.per_head * _ESTIMATED_HEAD_ERROR})
+
     def _scale(self, sex: str, head_ml: float) -> float:
         by_sex = np.exp(self.male * {"M": 0.5, "F": -0.5}.get(sex, 0))
         return float(by_sex * (head_ml / USUAL_HEAD_ML) ** self.per_head)
 
     def _spread(self, ages: Array | float, direction: float) -> Array:
-        return np.exp(chebval(age_scale(ages), self.above if direction > 0 else self.below))
+        series = self.above if direction > 0 else self.below
+        return np.hypot(np.exp(chebval(age_scale(ages), series)), self.blur)
 
 
 class Norms(Settings):

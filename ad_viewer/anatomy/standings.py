@@ -131,7 +131,10 @@ class _Reader:
         value, curves = fmean(volumes[part] for part in parts), bundled_norms().curves
         reference = percentile = None
         if parts[0] in curves:
-            reference = Reference(tuple(curves[p] for p in parts), self.sex, volumes[INTRACRANIAL])
+            norms = [curves[part] for part in parts]
+            if self.anatomy.head_estimated:
+                norms = [norm.unsure_of_head() for norm in norms]
+            reference = Reference(tuple(norms), self.sex, volumes[INTRACRANIAL])
             if self.age is not None and not missing_percentiles(self.age):
                 percentile = min(max(round(reference.percentile(value, self.age)), 1), 99)
         shown = round(value, 3)

@@ -16,3 +16,4 @@ class Anatomy:
     volumes: dict[str, float] = field(default_factory=dict)  # those that can be trusted
     withheld: dict[str, str] = field(default_factory=dict)  # a sentence for each of the others
     note: str = ""  # why there are no volumes at all, or how head size was estimated
+    head_estimated: bool = False

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ CURVES = bundled_norms().curves
 keys, sexes = st.sampled_from(sorted(CURVES)), st.sampled_from(["F", "M", ""])
 
 
-def placed(age=70, sides_known=True, withheld=(), head=1430, **factors):
+def placed(age=70, sides_known=True, withheld=(), head=1430, estimated=False, **factors):
     """A usual woman of 70, with some volumes multiplied."""
     volumes = {structure.key: 20.0 for structure in STRUCTURES} | {"intracranial": head}
     for key, curve in CURVES.items():
@@ -24,6 +25,7 @@ def placed(age=70, sides_known=True, withheld=(), head=1430, **factors):
     empty = np.zeros((2, 2, 2), np.uint8)
     kept = {key: value for key, value in volumes.items() if key not in withheld}
     anatomy = Anatomy(LabelMap(empty, empty, np.eye(4)), kept, dict.fromkeys(withheld, "Cut."))
+    anatomy = replace(anatomy, head_estimated=estimated)
     return {each.key: each for each in standings(anatomy, age, "F", sides_known)}
 
 
@@ -73,6 +75,12 @@ def test_the_same_hippocampus_is_smaller_for_the_young_and_for_a_large_head():
     ranks = [placed(**who)["hippocampus_left"].percentile for who in ({"age": 40}, {}, {"age": 90})]
     assert ranks == sorted(set(ranks))
     assert placed(head=1700)["hippocampus_left"].percentile < 25
+
+
+def test_an_estimated_head_size_that_is_a_little_off_marks_no_healthy_brain():
+    assert placed(head=1430 * 1.08)["brain"].abnormal
+    assert not placed(head=1430 * 1.08, estimated=True)["brain"].abnormal
+    assert placed(estimated=True, hippocampus_left=0.7)["hippocampus_left"].abnormal
 
 
 @pytest.mark.parametrize("age", [None, 12, 99])

@@ -224,7 +224,7 @@ def test_every_kind_of_member_trains_and_gives_a_heatmap(cohort, tmp_path, overr
     result = Analyzer(out / "model").analyze(next(cohort.glob("*.gz")))
     assert sum(result.probabilities.values()) == pytest.approx(1)
     assert np.isfinite(result.heatmap().values).any()
-    assert max(cam.max() for item in result.evidence for cam in item.cams) > 0
+    assert max(cam.max() for item in result.evidence for cam in item.cams.values()) > 0
 
 
 def test_a_bundles_own_subjects_stay_out_of_its_scores(oasis, table, cohort, unbroken, tmp_path):

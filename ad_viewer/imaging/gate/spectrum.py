@@ -23,7 +23,8 @@ _LOWEST, _HIGHEST = 0.04, 0.31  # below lie shading and the ventricles' size
 _OWN_VARIANCE = 1.6  # square millimetres: a sharp scan of a brain falls off as if blurred by this
 _MOMENTS = (0.03, 0.06, 0.09, 0.125, 0.155, 0.19)  # how far from k-space's centre a move may fall
 _LONGEST_MOVE_MM = 15
-_CLEAR = 0.3  # of the logarithm's deviation: anatomy and noise mimic no pattern by half of this
+# Of the logarithm's deviation. Sound scans mimic a move by up to 0.3, and one of 2 mm gives 0.45.
+_CLEAR_MOVE, _CLEAR_SLICES = 0.38, 0.45
 _NEIGHBOURS = np.array(list(product((-1, 0, 1), repeat=3)), np.float32)
 
 
@@ -70,12 +71,12 @@ class Spectrum:
     def slice_mm(self) -> float:
         """The thickness of the slices that thinner ones were made from; 0 if there were none."""
         thick = self._thick_slices
-        return thick.mm if thick.strength > max(1.5 * _CLEAR, self._move.strength) else 0.0
+        return thick.mm if thick.strength > max(_CLEAR_SLICES, self._move.strength) else 0.0
 
     def move_mm(self) -> float:
         """How far apart the two copies of each edge lie; 0 if edges are single."""
         move = self._move
-        return move.mm if move.strength > max(_CLEAR, self._thick_slices.strength) else 0.0
+        return move.mm if move.strength > max(_CLEAR_MOVE, self._thick_slices.strength) else 0.0
 
     def ghosting(self) -> float:
         """How much more unevenly the lines of k-space follow each other along one axis."""

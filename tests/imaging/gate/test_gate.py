@@ -26,7 +26,7 @@ def grades(quality):
 def test_real_t1_scans_earn_an_a(scans):
     paths = [*scans.glob("score/*"), *scans.glob("ixi/*.gz"), *scans.glob("dicom/*2mm.nii")]
     found = {path.name: grades(prepare(read_scan(path)).quality) for path in paths}
-    assert len(found) == 26
+    assert len(found) == 28
     assert not any(found.values()), found
 
 

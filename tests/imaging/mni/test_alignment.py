@@ -130,5 +130,5 @@ def test_raw_heads_come_out_as_their_own_training_slices(scans, oasis):
         found = np.corrcoef(prepare(read_scan(path)).sample(grid)[inside], slabs)[0, 1:]
         assert names[found.argmax()].startswith(path.name[:13])
         own.append(found.max())
-    assert len(own) == 5
+    assert len(own) == 7
     assert np.mean(own) >= 0.85

@@ -71,7 +71,8 @@ def test_calibration_and_the_inconclusive_share(m):
     slope = LogisticRegression(C=1e9, tol=1e-9).fit(odds, Y == 0).coef_[0, 0]
     assert m["calibration"]["slope"]["value"] == approx(slope, rel=1e-4)
     assert m["calibration"]["brier"]["value"] == approx(sk.brier_score_loss(Y == 0, FUSED[:, 0]))
-    sure = np.abs(FUSED[:, 0] - 0.5) >= 0.1
+    normal, rival = FUSED[:, 0], FUSED[:, 1:].max(axis=1)
+    sure = (normal >= 0.6) | ((normal <= 0.4) & (rival >= normal + 0.1))
     assert m["inconclusive"]["share"]["value"] == approx(1 - sure.mean())
     rest = sk.accuracy_score(Y[sure], answers(FUSED)[sure])
     assert m["inconclusive"]["accuracy_of_rest"]["value"] == approx(rest)
