@@ -48,7 +48,7 @@ def eager_with_captum(members: list[Member], tiles: Tiles) -> None:
     """One heatmap a member, for its likeliest class. We make one for every class."""
     for view, pixels in tiles.items():
         images = torch.from_numpy(pixels)[:, None]
-        for member in members:
+        for member in (member for member in members if view in member.views):
             with torch.no_grad():
                 likeliest = int(member(images, view).mean(dim=0).argmax())
             method = LayerGradCam(member, member.head(view).standardise)
@@ -56,7 +56,7 @@ def eager_with_captum(members: list[Member], tiles: Tiles) -> None:
 
 
 def with_onnx(members: list[Member], example: Array) -> Callable[[Tiles], None]:
-    """Probabilities only. Every view goes through the first one's head, which costs the same."""
+    """The backbones only: the heads cost next to nothing without Grad-CAM."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -65,19 +65,16 @@ def with_onnx(members: list[Member], example: Array) -> Callable[[Tiles], None]:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     sessions = []
     for member in members:
-        network, file = (
-            torch.nn.Sequential(member.features, member.head(member.views[0])),
-            io.BytesIO(),
-        )
+        network, file = member.features, io.BytesIO()
         torch.onnx.export(
             network.eval(), (torch.from_numpy(example)[:, None],), file, dynamo=False,
-            input_names=["tiles"], dynamic_axes={"tiles": {0: "count"}},
+            input_names=["tiles"], dynamic_axes={"tiles": {0: "count", 2: "rows", 3: "columns"}},
         )  # fmt: skip
         sessions.append(onnxruntime.InferenceSession(file.getvalue(), options))
 
     def run(tiles: Tiles) -> None:
-        for session in sessions:
-            for pixels in tiles.values():
+        for member, session in zip(members, sessions, strict=True):
+            for pixels in (pixels for view, pixels in tiles.items() if view in member.views):
                 session.run(None, {"tiles": pixels[:, None]})
 
     return run

@@ -163,7 +163,7 @@ class Result:
                 f"Age {age} is outside the {card.ages[0]:.0f} to {card.ages[1]:.0f} years "
                 "that the model was tested on."
             )
-        if span and allowed is not None and int(allowed) != age:
+        if span and allowed is not None and int(allowed) != age and not card.holds_for(age):
             end = "youngest" if allowed > self.age else "oldest"
             found.append(f"It is judged as at {int(allowed)}, the {end} age the model allows for.")
         return [" ".join(found)] if found else []

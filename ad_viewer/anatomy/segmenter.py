@@ -49,11 +49,15 @@ class Segmenter:
         """The left and the right box."""
         larger = Grid(tuple(np.add(TEMPORAL_BOX.shape, 1)), TEMPORAL_BOX.affine)
         to_world, found = np.linalg.inv(prepared.to_mni), []
+        voxels = prepared.quality.named("Voxel size")
+        softening = np.interp(voxels.value if voxels else 1, (1.25, 2), (0.9, 0))
         for right, turn in enumerate((np.eye(4), _MIRROR)):
             values = prepared.sample(Grid(larger.shape, turn @ larger.affine))
-            image = torch.from_numpy(with_usual_contrast(values, prepared.grey))
+            image = with_usual_contrast(values, prepared.grey)
             # Twice, one voxel apart, so that the outlines do not depend on where the cells fall.
-            pair = torch.stack([image[:-1, :-1, :-1], image[1:, 1:, 1:]])
+            # The second look is as at 2 mm voxels, so that they depend little on the voxels either.
+            coarse = ndimage.gaussian_filter(image, softening)
+            pair = torch.from_numpy(np.stack([image[:-1, :-1, :-1], coarse[1:, 1:, 1:]]))
             logits = self._temporal.scores(self._temporal(pair, cell_positions(TEMPORAL_BOX)))
             cells = logits[:-1].transpose(1, 2).reshape(-1, *np.array(pair.shape[1:]) // 2, CELL)
             both = to_voxels(cells).unflatten(0, (-1, 2))

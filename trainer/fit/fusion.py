@@ -15,7 +15,9 @@ from trainer.recipes.schema import FusionOptions
 _INNER_FOLDS = 3
 _LEAST_AGES = 40  # subjects; with fewer, an allowance for age is mostly noise
 _MOST_SCALE = 20.0
-_MOST_PER_YEAR = 0.15  # logits, so that no birthday moves a probability by 0.04
+_MOST_PER_YEAR = 0.1  # logits, so that no birthday moves a probability by over 0.025
+# Percentiles. A slope carried on through a cohort's few youngest would call the healthy young ill.
+_AGES_FITTED = (20, 80)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +102,7 @@ def fit_fusion(
     aged = np.isfinite(data.ages)
     wants_age = options.use_age and ordered
     use_age = wants_age and weights[aged].sum() >= _LEAST_AGES
-    span = (float(data.ages[aged].min()), float(data.ages[aged].max())) if use_age else None
+    span = tuple(np.percentile(data.ages[aged], _AGES_FITTED).round()) if use_age else None
     kept = None
     if wants_age and not use_age and base and base.age_span:
         kept, span = base.fusion.rules[base.default_fusion].with_age, base.age_span
@@ -116,9 +118,9 @@ def fit_fusion(
                     fused[held] = inner.apply(members[held], ordered)
         scores = safe_log(fused)
         fitted = {"calibration": calibrate(scores, labels, weights)}
-        if use_age:
+        if use_age and span:
             fitted["with_age"] = calibrate(
-                scores[aged], labels[aged], weights[aged], data.ages[aged]
+                scores[aged], labels[aged], weights[aged], data.ages[aged].clip(*span)
             )
         elif kept and span:
             usual = np.mean(data.ages[aged].clip(*span) if aged.any() else span)

@@ -135,7 +135,7 @@ def test_age_never_counts_against_the_old_and_never_steeply(per_year):
     data = made_up()
     ages = 75 - (data.labels > 0) * np.sign(per_year) * 3 + np.arange(150) % 5
     fusion = fit_fusion(replace(data, ages=ages), FusionOptions(use_age=True), ordered=True)
-    assert fusion.rules["mean"].with_age.per_year == pytest.approx(0.15 * (per_year > 0))
+    assert fusion.rules["mean"].with_age.per_year == pytest.approx(0.1 * (per_year > 0))
 
 
 def test_a_cohort_without_ages_keeps_the_starting_models_allowance():
