@@ -45,8 +45,9 @@ _ONE_PIECE = ("hippocampus", "amygdala", "thalamus")
 def outlines(segmenter: Segmenter, prepared: Prepared) -> tuple[LabelMap, Volume, bool]:
     """The label map, the scan on its grid in MNI space, and whether that has a skull."""
     scan = Volume(prepared.sample(HEAD_BOX), HEAD_BOX.affine)
-    skull = has_skull(scan) and not prepared.quality.named("Mask")
-    return segmenter.label(prepared, scan.values, skull), scan, skull
+    skull = has_skull(scan)
+    labels = segmenter.label(prepared, scan.values, skull)
+    return labels, scan, skull and not prepared.quality.named("Mask")  # a mask takes the bone too
 
 
 def measure(segmenter: Segmenter, prepared: Prepared) -> Anatomy:
