@@ -18,6 +18,7 @@ from timing import seconds
 
 from ad_viewer.imaging.gate.verdict import Quality
 from ad_viewer.imaging.mni.template import stored_map
+from ad_viewer.imaging.mni.tone import USUAL_GREY
 from ad_viewer.imaging.prepare import Prepared
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.slicing.slices import VolumeSlices
@@ -38,7 +39,9 @@ class Pipeline:
         brain = ants.from_nibabel_nifti(self.stripper.run(head)[0])
         aligned = ants.registration(self.template, brain, "AffineFast")["warpedmovout"].numpy()
         volume = Volume(aligned / np.percentile(aligned, 99), stored_map("t1").affine)
-        prepared = Prepared(np.eye(4), Quality("A", ()), True, partial(volume.on, outside=0))
+        prepared = Prepared(
+            np.eye(4), Quality("A", ()), True, partial(volume.on, outside=0), USUAL_GREY
+        )
         slices = VolumeSlices(self.manifest.slicing, prepared)
         eager_with_captum(self.members, tiles_by_view(slices, slices.default_selection()))
 
