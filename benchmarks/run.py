@@ -75,7 +75,7 @@ def warm(bench: Bench) -> Iterator[Row]:
     for mm in SIZES:
         ours = output(sys.executable, HERE / "pipeline.py", "warm", bench.head(mm))
         yield Row(
-            f"Raw {mm:g} mm head to probabilities, heatmaps and volumes, warm", "s", ours["seconds"],
+            f"Raw {mm:g} mm head to result, heatmaps and volumes, warm", "s", ours["seconds"],
             peer[bench.head(mm).name], ratio=5, note=f"peak {ours['peak_mb']} MB",
         )  # fmt: skip
 
