@@ -63,11 +63,18 @@ def assert_same_table(found, expected, tolerance):
             assert float(row[name]) == pytest.approx(float(other[name]), abs=tolerance)
 
 
+@pytest.fixture
+def equal_threads(monkeypatch):
+    """The alignment's sums round differently on another number of threads, cluster or not."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+
+
+@pytest.mark.usefixtures("equal_threads")
 def test_a_batch_matches_the_local_one_though_a_worker_is_killed(cluster, scans, tmp_path):
     arguments = ("--analyze", *sorted(scans.glob("ixi/*.gz"))[:4], "--slices", "entropy:2")
     run_and_kill_a_busy_worker(cluster, *arguments, "--out", tmp_path / "dask")
     run(*arguments, "--out", tmp_path / "local", "--jobs", 2, check=True)
-    assert_same_table(*(read_rows(tmp_path / f"{x}/results.csv") for x in ("dask", "local")), 1e-3)
+    assert_same_table(*(read_rows(tmp_path / f"{x}/results.csv") for x in ("dask", "local")), 1e-6)
 
 
 def test_a_quick_training_matches_the_local_one_though_a_worker_is_killed(cluster, oasis, tmp_path):
