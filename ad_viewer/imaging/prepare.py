@@ -100,8 +100,9 @@ def _prepare_head(volume: Volume, sides_known: bool) -> Prepared:
         alignment = replace(alignment, grade="C", note=limits.WARPED)
     if readings.bright_tailed() and readings.unevenness() > 0.4 and sharp.grade != "C":
         alignment = replace(alignment, grade="C", note=limits.OTHER_CONTRAST)
-    # Motion and thick slices blur too, and are then the truer reason.
-    checks = [alignment, contrast, *acquisition, sharp, *others, limits.grade_voxels(volume.grid)]
+    # Motion and thick slices blur too, and are then the truer reason; but averaging mimics ghosts.
+    causes = [sharp, *acquisition] if template_sized else [*acquisition, sharp]
+    checks = [alignment, contrast, *causes, *others, limits.grade_voxels(volume.grid)]
     field = Volume(field.values * np.float32(bright), field.affine)
     if darkest := masked_below(detail.moved(to_mni), field):
         detail = with_fluid(detail, field.moved(pose), darkest)

@@ -125,7 +125,7 @@ def grade_sharpness(blur_mm: float, template_sized: bool) -> Check:
     if template_sized:  # blur at the template's own size may mean averaging
         cause = f"it is an averaged template, or {cause}"
     return _check(
-        "Sharpness", blur_mm, _grade(blur_mm, 0.95, 1.15),
+        "Sharpness", blur_mm, _grade(blur_mm, 1.1, 1.15),
         f"The image is blurred by a sigma of about {blur_mm:.1f} mm.",
         b="Fine detail is lost.",
         c=f"That is too coarse to judge atrophy, whatever its voxels' size: {cause}.",
