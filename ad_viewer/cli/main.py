@@ -25,9 +25,11 @@ ad-viewer [SCAN] [--model BUNDLE] [--sample]
                  {" ".join(f"[--{name} {x['metavar']}]" for name, x in _SCAN_OPTIONS.items())}
                  [--identity] [--labels TABLE] [--jobs N] [--scheduler ADDRESS]
                  [--send TITLE@HOST:PORT [--own-title TITLE] [--tls]]
+       ad-viewer --compare EARLIER LATER [--years YEARS] [--json] [--out DIR] [--report]
        ad-viewer --train --data DIR [--labels TABLE] [--recipe NAME|FILE] [--set KEY=VALUE]...
-                 [--from BUNDLE] --out DIR [--jobs N] [--scheduler ADDRESS]
+                 [--from BUNDLE] (--out DIR | --dry-run) [--jobs N] [--scheduler ADDRESS]
        ad-viewer --evaluate --data DIR [--labels TABLE] [--model BUNDLE] --out DIR
+       ad-viewer --compare-runs RUN RUN [--json]
        ad-viewer --self-test"""
 
 _ARCHIVE_OPTIONS = ("own_title", "tls", "authority", "certificate")
@@ -39,7 +41,12 @@ OPTIONS_OF_MODE = {
         *("identity", "labels", "set", "jobs", "scheduler", "timeout"),
         *("send", *_ARCHIVE_OPTIONS),
     },
-    "train": _COHORT_OPTIONS | {"recipe", "from"},
+    "compare": {
+        *("paths", "years", "json", "out", "report", "identity"),
+        *("model", "age", "sex"),
+    },
+    "train": _COHORT_OPTIONS | {"recipe", "from", "dry_run"},
+    "compare-runs": {"paths", "json"},
     "evaluate": _COHORT_OPTIONS | {"model"},
     "self-test": set(),
     "worker": set(),
@@ -52,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parse(argv)
     try:
         status = _run(arguments)
-        if argv is None and arguments.mode == "analyze":
+        if argv is None and arguments.mode in ("analyze", "compare"):
             # Every file is closed. Unloading torch, or still loading it, would only add a wait.
             sys.stdout.flush()
             os._exit(status)
@@ -97,6 +104,18 @@ def _run(arguments: argparse.Namespace) -> int:
         from ad_viewer.cli.analyze import analyze
 
         return analyze(arguments)
+    if arguments.mode == "compare":
+        from ad_viewer.cli.compare import compare
+
+        return compare(arguments)
+    if arguments.mode == "compare-runs":
+        from ad_viewer.cli.compare_runs import compare_runs
+
+        return compare_runs(arguments)
+    if arguments.dry_run:
+        from ad_viewer.cli.dry_run import dry_run
+
+        return dry_run(arguments)
     if arguments.mode in ("train", "evaluate"):
         from ad_viewer.cli import train
 
@@ -155,8 +174,15 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         if arguments.send is None and given.intersection(_ARCHIVE_OPTIONS):
             parser.error("--own-title, --tls, --authority and --certificate go with --send")
         arguments.dicom |= arguments.send is not None
+    if mode in ("analyze", "compare"):
         arguments.model = arguments.model or BUNDLED_MODEL
-    if mode in ("train", "evaluate") and not (arguments.data and arguments.out):
+    if mode in ("compare", "compare-runs") and not (
+        len(arguments.paths) == 2 and all(arguments.paths)
+    ):
+        parser.error(f"--{mode} needs two paths")
+    if mode in ("train", "evaluate") and not (
+        arguments.data and (arguments.out or arguments.dry_run)
+    ):
         parser.error(f"--{mode} needs --data and --out")
     return arguments
 
@@ -180,8 +206,10 @@ def _parser() -> argparse.ArgumentParser:
     ).add_mutually_exclusive_group()
     for mode, text in {
         "analyze": "score scans, without a window",
+        "compare": "measure the change between two visits of one person",
         "train": "train an ensemble on a labelled cohort",
         "evaluate": "measure a model on a labelled cohort",
+        "compare-runs": "test two training runs against each other on their common subjects",
         "self-test": "check this installation, from the window to a tiny training run",
         "worker": argparse.SUPPRESS,
     }.items():
@@ -193,6 +221,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--model", type=Path, metavar="BUNDLE", help="a model folder (default: the bundled one)")
     for name, settings in _SCAN_OPTIONS.items():
         add(f"--{name}", **settings)
+    add("--years", type=positive(float, 100), help="between two visits that carry no dates")
     add("--labels", type=Path, metavar="TABLE", help="columns scan, label, [subject, age, sex]")
 
     add = parser.add_argument_group("outputs").add_argument
@@ -214,6 +243,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--recipe", metavar="NAME|FILE", help="a built-in recipe, such as quick, or a TOML file")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a recipe's value")
     add("--from", type=Path, metavar="BUNDLE", help="start from this model's weights")
+    add("--dry-run", action="store_true", help="show the cohort, its problems and the estimate")
 
     add = parser.add_argument_group("scale").add_argument
     add("--jobs", type=positive(int), metavar="N", help="workers that share the local cores")
