@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 
 from trainer.cohort.problems import Problem, counted, examples, set_option
 from trainer.cohort.tables import name_key, parse_number, tidy
@@ -23,6 +24,8 @@ _STAGES = (
     "severe severedemented severedementia cdr3",
 )
 _STAGE = {name: stage for stage, names in enumerate(_STAGES) for name in names.split()}
+_IMPAIRED = {"impaired", "ci", "cognitivelyimpaired", "mciad", "mciorad"}  # of no one stage
+_RATINGS = {0, 0.5, 1, 2, 3}  # of the Clinical Dementia Rating
 _ACRONYM = re.compile(r"cn|nc|hc|nl|cu|smc|scd|[eslp]?mci|ad")
 
 
@@ -57,6 +60,22 @@ def order_classes(names: Iterable[str]) -> tuple[str, ...]:
         return not is_normal(name), stage, name.casefold()
 
     return tuple(sorted(set(names), key=rank))
+
+
+def have_order(classes: Sequence[str], column: str = "") -> bool:
+    """Whether these are stages of one decline, mildest first. `column` is the labels' heading.
+
+    Other numbers than ratings may be codes for diagnoses, and a wrong order costs far more than
+    one that goes unused.
+    """
+    numbers = [number for name in classes if (number := parse_number(name)) is not None]
+    if len(numbers) == len(classes):
+        rated = 0.5 in numbers or "cdr" in name_key(column)
+        return rated and _RATINGS.issuperset(numbers) and numbers == sorted(numbers)
+    if len(classes) == 2 and is_normal(classes[0]) and name_key(classes[1]) in _IMPAIRED:
+        return True
+    stages = [_STAGE.get(name_key(name), -1) for name in classes]
+    return -1 not in stages and all(a < b for a, b in pairwise(stages))
 
 
 def map_values(

@@ -3,11 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
-
-from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from ad_viewer.imaging.formats.discovery import search
 from ad_viewer.imaging.formats.unread import format_of, passed_over_sentence
@@ -15,12 +12,14 @@ from trainer.cohort.classes import (
     MAX_CLASSES,
     check_class_count,
     check_class_sizes,
+    have_order,
     is_normal,
     map_values,
     order_classes,
     spellings,
     value_key,
 )
+from trainer.cohort.entries import Cohort, Entry, Exclusion
 from trainer.cohort.matching import (
     best_column,
     class_folders,
@@ -29,6 +28,7 @@ from trainer.cohort.matching import (
     short_names,
     subject_in,
 )
+from trainer.cohort.options import CohortOptions, Names
 from trainer.cohort.problems import Problem, counted, examples, set_option
 from trainer.cohort.tables import (
     Row,
@@ -38,8 +38,9 @@ from trainer.cohort.tables import (
     is_missing,
     parse_number,
     read_table,
-    tidy,
 )
+
+__all__ = ["Cohort", "CohortOptions", "Entry", "Exclusion", "Names", "cohort_of", "find_cohort"]
 
 DEFAULT_TABLES = ("labels.csv", "labels.tsv", "labels.xlsx", "participants.tsv")
 _SUBJECT_COLUMNS = ("subject", "subject id", "participant_id", "participant", "ptid", "patient id")
@@ -53,63 +54,10 @@ USUAL_COLUMNS = {
     "subject": (*_SUBJECT_COLUMNS, "patient", "rid"),
     "age": ("age", "age (years)", "age at scan"),
     "sex": ("sex", "gender", "m/f", "ptgender"),
+    "site": ("site",),
+    "scanner": ("scanner",),
+    "split": ("split", "fold"),
 }
-
-
-def _as_list(value: Any) -> Any:
-    """`CN,AD` is how a list is typed on a command line."""
-    if isinstance(value, str):
-        return [tidy(part) for part in value.split(",")]
-    return [value] if isinstance(value, int | float) else value
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
-
-
-class CohortOptions(BaseModel):
-    """A recipe's [data] table. A column left unnamed is found under its usual names."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-    scan_column: str | None = None
-    label_column: str | None = None
-    subject_column: str | None = None
-    age_column: str | None = None
-    sex_column: str | None = None
-    classes: Names = ()  # in order, the normal one first; scans of any other class are left out
-    label_map: dict[str, str] = {}
-    filter: dict[str, Names] = {}
-
-
-@dataclass(frozen=True)
-class Entry:
-    source: str  # for `read_scan`
-    name: str  # its path within the cohort's folder
-    label: str
-    subject: str | None = None
-    age: float | None = None
-    sex: str = ""  # "F", "M" or unknown
-    row: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass
-class Cohort:
-    classes: tuple[str, ...] = ()
-    entries: list[Entry] = field(default_factory=list)
-    other_classes: list[Entry] = field(default_factory=list)  # labelled, but left out
-    problems: list[Problem] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    table: Path | None = None
-    columns: tuple[str, ...] = ()  # all of the table's
-    roles: dict[str, str] = field(default_factory=dict)  # "scan", "label"... -> the column used
-    values: dict[str, int] = field(default_factory=dict)  # scans for each label value, unmapped
-
-    @property
-    def usable(self) -> bool:
-        return not any(problem.fatal for problem in self.problems)
-
-    def complain(self, message: str, remedy: str, fatal: bool = False) -> None:
-        self.problems.append(Problem(message, remedy, fatal))
 
 
 def find_cohort(
@@ -145,7 +93,7 @@ def cohort_of(
         fault = "holds no scans" if data.is_dir() else "is not a folder"
         remedy = "Choose a folder of volumes, DICOM series or pictures."
         return Cohort(problems=[Problem(f"{data} {fault}. {account}".strip(), remedy, fatal=True)])
-    found = len(sources)
+    found, everything = len(sources), short_names(sources, data)
     if (data / "participants.tsv").is_file() or (data / "dataset_description.json").is_file():
         names = short_names(sources, data)
         bids = [s for s, n in zip(sources, names, strict=True) if re.match(r"sub-.*_T1w\.", n)]
@@ -167,6 +115,10 @@ def cohort_of(
                 f"one is normal, mark it with {set_option('classes', 'NORMAL,OTHER')} "
                 "--set ordered=true."
             )
+    kept = {entry.name for entry in cohort.entries}
+    cohort.exclusions = [
+        Exclusion(n, "It has no usable label.") for n in everything if n not in kept
+    ]
     cohort.notes += filter(None, [account])
     return cohort
 
@@ -329,7 +281,19 @@ def _entry(source: str, name: str, row: Row, roles: dict[str, str], shared: bool
     age = parse_number(re.sub(r"(?i)\s*(y|yrs?|years?|\+)$", "", cell["age"]))
     sex = {"f": "F", "female": "F", "m": "M", "male": "M"}.get(cell["sex"].casefold(), "")
     known_age = age if age is not None and 0 < age <= 120 else None
-    return Entry(source, name, cell["label"], subject or None, known_age, sex, row.cells)
+    return Entry(
+        source,
+        name,
+        cell["label"],
+        subject or None,
+        known_age,
+        sex,
+        row.cells,
+        "",
+        cell["site"],
+        cell["scanner"],
+        cell["split"],
+    )
 
 
 def _report_gaps(cohort: Cohort) -> None:
@@ -390,6 +354,8 @@ def _assign_classes(cohort: Cohort, options: CohortOptions) -> None:
     merged = {value_key(value) for value in options.label_map}
     asked = [name for name in options.classes if name in present or value_key(name) not in merged]
     cohort.classes = tuple(dict.fromkeys(asked)) or order_classes(present)
+    named = have_order(cohort.classes, cohort.roles.get("label", ""))
+    cohort.in_order = named if options.in_order is None else options.in_order
     people = {id_key(name): name for name in sorted(e.subject or "" for e in cohort.entries)[::-1]}
     entries = [
         replace(entry, label=class_of[value], subject=people[id_key(entry.subject or "")] or None)
