@@ -2,18 +2,20 @@
 
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import highdicom as hd
 from pydicom.dataset import Dataset
 from pydicom.uid import EncapsulatedPDFStorage, ExplicitVRLittleEndian
 
+from ad_viewer.analysis.change import Change, PastVisit
 from ad_viewer.analysis.dicom import RESULT_FILES
 from ad_viewer.analysis.dicom.key_pictures import key_pictures
 from ad_viewer.analysis.dicom.origin import EQUIPMENT, MAKER, Origin
 from ad_viewer.analysis.dicom.outlines import segmentation
 from ad_viewer.analysis.dicom.structured_report import content_of, structured_report
+from ad_viewer.analysis.findings import Findings
 from ad_viewer.analysis.report import write_report
 from ad_viewer.analysis.result import Result
 from ad_viewer.imaging.formats.dicom.originals import source_images
@@ -24,7 +26,15 @@ from ad_viewer.runtime.files import atomic_folder
 NOT_DICOM = "Only a scan that was read from DICOM has a study for its results to join."
 
 
-def write_dicom(result: Result, scan: Scan, folder: Path) -> list[Path]:
+def write_dicom(
+    result: Result,
+    scan: Scan,
+    folder: Path,
+    *,
+    findings: Findings | None = None,
+    change: Change | None = None,
+    history: Sequence[PastVisit] = (),
+) -> list[Path]:
     """Make `folder`, whole or not at all. It must be new, empty, or an earlier one of these.
 
     Raises ValueError, UnreadableScanError (the source's headers are read again) or OSError.
