@@ -16,6 +16,20 @@ class Patient:
 
 
 @dataclass(frozen=True)
+class Protocol:
+    """The scanner and its settings. What the header does not give is empty or None."""
+
+    maker: str = ""
+    model: str = ""
+    serial: str = field(default="", repr=False)
+    tesla: float | None = None
+    repetition_ms: float | None = None
+    echo_ms: float | None = None
+    inversion_ms: float | None = None
+    flip_degrees: float | None = None
+
+
+@dataclass(frozen=True)
 class Study:
     """The examination and the series that a scan comes from. Only DICOM records them."""
 
@@ -26,3 +40,4 @@ class Study:
     series_number: int | None = None
     series_description: str = ""
     contrast: bool = False  # whether the header records a contrast agent
+    protocol: Protocol = field(default_factory=Protocol)
