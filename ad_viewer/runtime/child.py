@@ -16,6 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import IO, Any, NoReturn
 
+from ad_viewer.runtime.devices import DEVICE_VARIABLE
 from ad_viewer.runtime.launch import self_command
 
 THREAD_LIMITS = (
@@ -42,14 +43,17 @@ def guarded(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 class Worker:
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, cpu_only: bool = False) -> None:
         if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
             threads = min(threads, int(limit))
+        settings = dict.fromkeys(THREAD_LIMITS, str(max(threads, 1)))
+        if cpu_only:
+            settings[DEVICE_VARIABLE] = "cpu"
         self._process = subprocess.Popen(
             [*self_command(), "--worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(THREAD_LIMITS, str(max(threads, 1))),
+            env=os.environ | settings,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         assert self._process.stdin and self._process.stdout

@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from ad_viewer.runtime.child import TaskFailure, Worker, guarded
+from ad_viewer.runtime.devices import cpu_forced
 
 __all__ = ["Pool", "PoolError", "TaskFailure", "open_pool", "usable_cores"]
 
@@ -46,6 +47,7 @@ class Pool:
         self._id = uuid.uuid4().hex
         self._jobs = min(jobs, usable_cores())
         self._in_process = jobs == 1
+        self._cpu_only = cpu_forced()  # sent along: a cluster has settings of its own
         self._threads = ThreadPoolExecutor(self._jobs)
 
     def run(
@@ -87,7 +89,7 @@ class Pool:
         return self._jobs
 
     def _submit(self, request: bytes, timeout: float | None) -> Any:
-        return self._threads.submit(_call, self._id, request, timeout, self._jobs)
+        return self._threads.submit(_call, self._id, request, timeout, self._jobs, self._cpu_only)
 
     def _outcome(self, future: Any) -> Any:
         return pickle.loads(future.result())
@@ -119,7 +121,9 @@ class _ClusterPool(Pool):
 
     def _submit(self, request: bytes, timeout: float | None) -> Any:
         with self._connection():
-            return self._client.submit(_call_on_cluster, self._id, request, timeout, pure=False)
+            return self._client.submit(
+                _call_on_cluster, self._id, request, timeout, self._cpu_only, pure=False
+            )
 
     def _outcome(self, future: Any) -> Any:
         from distributed import KilledWorker
@@ -152,22 +156,22 @@ def open_pool(jobs: int = 1, scheduler: str | None = None) -> Iterator[Pool]:
         pool.close()
 
 
-def _call(pool: str, request: bytes, timeout: float | None, sharing: int) -> bytes:
+def _call(pool: str, request: bytes, timeout: float | None, sharing: int, cpu_only: bool) -> bytes:
     slot = threading.get_ident()
     with _lock:
         if pool in _closed_pools:
             raise CancelledError
         _, worker = _workers.get(slot, (None, None))
         if not (worker and worker.alive):
-            worker = Worker(usable_cores() // sharing)
+            worker = Worker(usable_cores() // sharing, cpu_only)
         _workers[slot] = pool, worker
     return worker.call(request, timeout)
 
 
-def _call_on_cluster(pool: str, request: bytes, timeout: float | None) -> bytes:
+def _call_on_cluster(pool: str, request: bytes, timeout: float | None, cpu_only: bool) -> bytes:
     from distributed import get_worker
 
-    return _call(pool, request, timeout, get_worker().state.nthreads)
+    return _call(pool, request, timeout, get_worker().state.nthreads, cpu_only)
 
 
 def _stop_workers(pool: str) -> None:

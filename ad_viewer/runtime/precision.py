@@ -1,4 +1,4 @@
-"""The fastest number format that this machine's hardware has for networks."""
+"""The fastest number format and memory layout that this machine's hardware has for networks."""
 
 import os
 
@@ -21,3 +21,8 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 def autocast(device: torch.device) -> torch.autocast:
     fast = fast_dtype(device) == torch.bfloat16
     return torch.autocast(device.type if fast else "cpu", torch.bfloat16, enabled=fast)
+
+
+def layout(device: torch.device) -> torch.memory_format:
+    """Channels last is the quickest, but on MPS its batch norm has given wrong gradients."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
