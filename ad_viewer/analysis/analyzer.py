@@ -11,6 +11,7 @@ import numpy as np
 
 from ad_viewer.analysis.result import Result, TileScore
 from ad_viewer.analysis.selection import parse_slices
+from ad_viewer.analysis.sizes import VOLUME_NAMES, sizes_of, volume_logs
 from ad_viewer.analysis.visit import Visit
 from ad_viewer.analysis.workup import Workup, work_up
 from ad_viewer.anatomy.volumes import Anatomy
@@ -33,6 +34,8 @@ class Analyzer:
     def __init__(self, bundle: Path) -> None:
         self.bundle = bundle
         self.manifest = verify_bundle(bundle)
+        if unknown := self.manifest.fusion.volumes.keys() - set(VOLUME_NAMES):
+            raise BundleError(f"The model needs a volume that is not measured: {min(unknown)}.")
         self._trained_on = read_fingerprints(bundle)
         # Importing torch takes longer than reading and aligning a scan, so they overlap.
         loader = ThreadPoolExecutor(1, "model-loader")
@@ -66,7 +69,7 @@ class Analyzer:
         return workup.visit
 
     def open(self, source: str, scan: Scan, volumes: bool = True) -> "Case":
-        """Work the scan up for this model. No score depends on the `volumes`."""
+        """Work the scan up for this model. One that fuses volumes measures them regardless."""
         workup = work_up(source, scan)
         if volumes:
             self.measure(workup)
@@ -147,6 +150,9 @@ class Case:
                 trained_on=analyzer.was_trained_on(visit),
             )
             self.slices = slices
+            if names := list(manifest.fusion.volumes):  # first, or the answer would change later
+                logs = volume_logs([sizes_of(self.measure())], names)
+                self._known = replace(self._known, volumes=logs)
         except Refusal as refusal:
             self._known = self.refused(refusal)
 

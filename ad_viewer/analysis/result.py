@@ -27,7 +27,6 @@ ADULT_AGE = 18
 _CHILD = (
     f"The age is under {ADULT_AGE}. The model compares adults' brains, and cannot judge a child's."
 )
-_AT_CHANCE = "This model measured no better than chance, so its answer says nothing of this scan."
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +67,9 @@ class Result:
     fusion: str = ""
     age: float | None = None  # the one that was given, or else the header's
     sex: str = ""  # likewise: "F", "M" or unknown
+    # (1, volume): the `volume_logs` of those in the model's fusion, if it has any. They are kept
+    # here because a Visit travels without its anatomy.
+    volumes: Array | None = None
 
     def __post_init__(self) -> None:
         """Decided here, since an age can be given, and corrected, long after the scan is scored."""
@@ -133,11 +135,26 @@ class Result:
         return self.status == "scored" and self.age_allowed_for is not None
 
     @property
+    def volumes_used(self) -> bool:
+        return self.status == "scored" and self.volumes is not None and not self._volumes_lacking
+
+    @property
+    def _volumes_lacking(self) -> list[str]:
+        names = list(self.manifest.fusion.volumes)
+        logs = np.full(len(names), np.nan) if self.volumes is None else self.volumes[0]
+        return [name for name, log in zip(names, logs, strict=True) if np.isnan(log)]
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         found = list(self.visit.warnings)
         if self.status != "scored":
             return tuple(found)
-        found += [_AT_CHANCE] if self.manifest.card.at_chance else []
+        found = [*filter(None, [self.manifest.card.doubt]), *found]
+        if lacking := ", ".join(self._volumes_lacking).replace("_", " "):
+            found.append(
+                f"This model also weighs volumes, and this scan has none for: {lacking}. The "
+                "answer is of the networks alone, so the model's measured accuracy does not apply."
+            )
         checks = self.quality.checks if self.quality else ()
         found += [f"Quality B: {check.note}" for check in checks if check.grade == "B"]
         if self.exploratory:
@@ -174,12 +191,14 @@ class Result:
 
     @cached_property
     def members(self) -> dict[str, dict[str, float]]:
-        """On the fused answer's footing: as the rule in use would answer, age included, if all
-        members said the same."""
+        """On the fused answer's footing: as the rule in use would answer, age and volumes
+        included, if all members said the same."""
         if not self._selected:
             return {}
         logits, fusion = _pooled(self._selected), self.manifest.fusion
-        return self._by_member(fusion.each_alone(logits, self.fusion, self.age_allowed_for))
+        return self._by_member(
+            fusion.each_alone(logits, self.fusion, self.age_allowed_for, self.volumes)
+        )
 
     @property
     def members_before_fusion(self) -> dict[str, dict[str, float]]:
@@ -266,7 +285,8 @@ class Result:
 
     def _fuse(self, evidence: Sequence[TileScore]) -> dict[str, float]:
         ages = np.array([self.age_allowed_for]) if self.age_used else None
-        fused = self.manifest.fusion.probabilities(_pooled(evidence)[None], self.fusion, ages)
+        logits = _pooled(evidence)[None]
+        fused = self.manifest.fusion.probabilities(logits, self.fusion, ages, self.volumes)
         return self._by_class(fused[0])
 
     def _by_member(self, rows: Array) -> dict[str, dict[str, float]]:

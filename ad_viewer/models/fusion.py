@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.slicing.views import Settings
@@ -66,9 +67,14 @@ class Calibration(Settings):
     scale: float
     bias: tuple[float, ...]
     per_year: float = 0  # what each year of age adds to the first class's score
+    per_volume: tuple[tuple[float, ...], ...] = ()  # (volume, class): what its log adds
 
-    def apply(self, scores: Array, ages: Array | None = None) -> Array:
+    def apply(
+        self, scores: Array, ages: Array | None = None, volumes: Array | None = None
+    ) -> Array:
         scores = self.scale * scores + np.array(self.bias)
+        if volumes is not None:
+            scores += volumes @ np.array(self.per_volume)
         if ages is not None:
             scores[:, 0] += self.per_year * ages
         return softmax(scores)
@@ -109,13 +115,25 @@ class Rule(Settings):
     parts: tuple["Rule", ...] = ()  # blend
     calibration: Calibration | None = None
     with_age: Calibration | None = None  # the same atrophy says less at 90 than at 65
+    with_volumes: Calibration | None = None
+    with_age_and_volumes: Calibration | None = None
 
-    def apply(self, members: Array, ordered: bool, ages: Array | None = None) -> Array:
-        """(scan, member, class) probabilities to fused (scan, class) ones."""
+    def apply(
+        self, members: Array, ordered: bool, ages: Array | None = None, volumes: Array | None = None
+    ) -> Array:
+        """(scan, member, class) probabilities to fused (scan, class) ones.
+
+        `volumes` is (scan, volume). A scan that lacks any of them is judged by the members alone.
+        """
         fused = self._combine(members, ordered)
-        if self.with_age and ages is not None:
-            return self.with_age.apply(safe_log(fused), ages)
-        return self.calibration.apply(safe_log(fused)) if self.calibration else fused
+        scores, ages = safe_log(fused), ages if self.with_age else None
+        if last := self.calibration if ages is None else self.with_age:
+            fused = last.apply(scores, ages)
+        last = self.with_volumes if ages is None else self.with_age_and_volumes
+        if last and volumes is not None:
+            measured = np.isfinite(volumes).all(axis=1, keepdims=True)
+            return np.where(measured, last.apply(scores, ages, np.nan_to_num(volumes)), fused)
+        return fused
 
     def shares(self, members: int, classes: int, ordered: bool) -> Array:
         """How much each member counts; they sum to 1.
@@ -160,6 +178,8 @@ class Fusion(Settings):
     rules: dict[str, Rule]
     default: str
     ages: tuple[float, float] | None = None  # those that its allowance for age was fitted on
+    # By name, the span of the log share of the head that each volume in the fusion was fitted on.
+    volumes: dict[str, tuple[float, float]] = Field(default_factory=dict)
 
     @property
     def takes_age(self) -> bool:
@@ -179,12 +199,24 @@ class Fusion(Settings):
         """(scan, member, class) logits to calibrated probabilities of the same shape."""
         return np.stack([c.apply(logits[:, m]) for m, c in enumerate(self.members)], axis=1)
 
-    def each_alone(self, logits: Array, rule: str, age: float | None = None) -> Array:
+    def each_alone(
+        self, logits: Array, rule: str, age: float | None = None, volumes: Array | None = None
+    ) -> Array:
         """One scan's (member, class) logits to what the rule would answer if every member said
         what that one says. Only these can be read beside the fused answer."""
         own = self.member_probabilities(logits[None])[0]
         ages = None if age is None else np.full(len(own), age)
-        return self.rules[rule].apply(own[:, None].repeat(len(own), axis=1), self.ordered, ages)
+        return self.fuse(own[:, None].repeat(len(own), axis=1), rule, ages, volumes)
 
-    def probabilities(self, logits: Array, rule: str, ages: Array | None = None) -> Array:
-        return self.rules[rule].apply(self.member_probabilities(logits), self.ordered, ages)
+    def probabilities(
+        self, logits: Array, rule: str, ages: Array | None = None, volumes: Array | None = None
+    ) -> Array:
+        return self.fuse(self.member_probabilities(logits), rule, ages, volumes)
+
+    def fuse(
+        self, members: Array, rule: str, ages: Array | None = None, volumes: Array | None = None
+    ) -> Array:
+        """A volume beyond those that were fitted on counts as the nearest of them."""
+        if volumes is not None and self.volumes:
+            volumes = volumes.clip(*np.transpose(list(self.volumes.values())))
+        return self.rules[rule].apply(members, self.ordered, ages, volumes)

@@ -1,10 +1,13 @@
 """The models on this computer: the bundled one, and a folder of trained and imported ones."""
 
+import os
 import re
 import shutil
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -17,13 +20,14 @@ from ad_viewer.models.manifest import (
     WEIGHTS,
     BundleError,
     Manifest,
+    check_size,
     read_manifest,
     verify_bundle,
 )
 from ad_viewer.runtime.files import BUNDLED_MODEL, atomic_path
 
 BUNDLE_FILES = (MANIFEST, WEIGHTS, FINGERPRINTS, MODEL_CARD)
-MAX_GIGABYTES = 8
+_RUN = "run.txt"  # in the library only: the training folder that a model came from
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,9 @@ def add_model(source: Path) -> Path:
     with tempfile.TemporaryDirectory(prefix=".", dir=library_folder()) as scratch:
         copy = Path(scratch) / "model"
         copy.mkdir()
+        origin = None
         if source.is_dir() or source.name == MANIFEST:
-            _copy_folder(source if source.is_dir() else source.parent, copy)
+            origin = _copy_folder(source if source.is_dir() else source.parent, copy)
         else:
             _unpack(source, copy)
         manifest = verify_bundle(copy)
@@ -73,7 +78,25 @@ def add_model(source: Path) -> Path:
         except BundleError:  # it is new, or this mends a damaged copy
             shutil.rmtree(target, ignore_errors=True)
             copy.rename(target)
+    if origin and (origin.parent / "predictions.csv").is_file():
+        with atomic_path(target / _RUN) as note:
+            note.write_bytes(os.fsencode(origin.parent.absolute()))
     return target
+
+
+def run_of(model: Model, others: Iterable[Path] = ()) -> Path | None:
+    """The training folder that made the model: the one it was added from, or one of `others`."""
+    places = list(others)
+    with suppress(OSError, ValueError):
+        places.insert(0, Path(os.fsdecode((model.path / _RUN).read_bytes())))
+    for place in places:
+        with suppress(BundleError):  # the folder may be gone, or hold another run by now
+            if (
+                model.manifest
+                and read_manifest(place / "model").identity == model.manifest.identity
+            ):
+                return place
+    return None
 
 
 def export_model(model: Path, target: Path) -> None:
@@ -89,13 +112,15 @@ def remove_model(model: Path) -> None:
     shutil.rmtree(model)
 
 
-def _copy_folder(folder: Path, copy: Path) -> None:
+def _copy_folder(folder: Path, copy: Path) -> Path:
+    """Returns the bundle's own folder."""
     if (folder / "model" / MANIFEST).is_file():
         folder = folder / "model"
     read_manifest(folder)
     for name in BUNDLE_FILES:
         if (folder / name).is_file():
             shutil.copyfile(folder / name, copy / name)
+    return folder
 
 
 def _unpack(source: Path, copy: Path) -> None:
@@ -106,8 +131,8 @@ def _unpack(source: Path, copy: Path) -> None:
             wanted = {name: members[name] for name in BUNDLE_FILES if name in members}
             if MANIFEST not in wanted:
                 raise BundleError(f"{source.name} is not a model: it holds no {MANIFEST}.")
-            if sum(info.file_size for info in wanted.values()) > MAX_GIGABYTES * 2**30:
-                raise BundleError(f"{source.name} unpacks to more than {MAX_GIGABYTES} GB.")
+            for name, info in wanted.items():
+                check_size(name, info.file_size)
             for name, info in wanted.items():
                 with archive.open(info) as packed, (copy / name).open("wb") as unpacked:
                     shutil.copyfileobj(packed, unpacked)

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
+from safetensors import SafetensorError
 from safetensors.numpy import load
 
 from ad_viewer.imaging.fingerprints import FINGERPRINT_BYTES
@@ -16,12 +18,18 @@ from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.slicing.views import Settings, Slicing, View
 from ad_viewer.models.fusion import REQUIRED_RULES, Fusion
 from ad_viewer.models.later_fields import unused_later_fields
+from ad_viewer.models.limits import check_shape
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
 FINGERPRINTS = "fingerprints.safetensors"
 MODEL_CARD = "MODEL_CARD.md"
+MOST_MEGABYTES = {MANIFEST: 8, WEIGHTS: 8192, FINGERPRINTS: 256, MODEL_CARD: 1}
+
+Confound = Literal["site", "age", "sex", "head_size"]
+_AT_CHANCE = "This model measured no better than chance, so its answer says nothing of this scan."
+_WIDEST = 8192  # units of a layer
 
 
 class BundleError(Exception):
@@ -32,17 +40,17 @@ class MemberSpec(Settings):
     """The shape of one network. Several backbones make one member with joined features."""
 
     name: str = Field(pattern=r"^[A-Za-z0-9_-]+$")
-    backbones: tuple[str, ...] = Field(min_length=1)  # timm names
+    backbones: tuple[str, ...] = Field(min_length=1, max_length=8)  # timm names
     pretrained: bool = True  # start from ImageNet weights
     stride: int | None = Field(default=None, ge=2)  # cut the backbone after this downsampling
     pixels: int | None = Field(
         default=None, ge=32, le=1024
     )  # where it wants another size than the view's
     head: Literal["dense", "ordinal", "prototype"] = "dense"
-    hidden: tuple[int, ...] = ()
+    hidden: tuple[Annotated[int, Field(ge=1, le=_WIDEST)], ...] = Field(default=(), max_length=8)
     batch_norm: bool = False
     dropout: float = Field(default=0.2, ge=0, lt=1)
-    embedding: int = Field(default=128, ge=2)  # prototype heads
+    embedding: int = Field(default=128, ge=2, le=_WIDEST)  # prototype heads
     views: tuple[str, ...] = ()  # the names of those it sees; with none of them there, it sees all
     looks_at: str = ""  # in words, for whoever reads its result
     black: float = Field(default=0, ge=0, lt=1)  # all that is darker is one black to it
@@ -81,14 +89,29 @@ class Card(Provenance):
     ages: tuple[float, float] | None = None
     subjects: dict[str, int] = Field(default_factory=dict)  # those scored, by class
     performance: dict[str, Estimate] = Field(default_factory=dict)
+    confounded_by: tuple[Confound, ...] = ()  # its skill does not survive allowing for these
 
     @property
-    def at_chance(self) -> bool:
-        """Whether it was measured, and its AUC's interval reaches down to guessing."""
-        return "auc" in self.performance and self.performance["auc"].low <= 0.5
+    def doubt(self) -> str:
+        """Why its answers cannot be relied on, if its own evaluation showed that."""
+        if self.confounded_by:
+            names = confound_words(self.confounded_by)
+            return (
+                f"This model is confounded by {names}. Its skill did not survive allowing for "
+                f"{'that' if len(self.confounded_by) == 1 else 'them'}, so its answer is no "
+                "evidence of disease."
+            )
+        if "auc" in self.performance and self.performance["auc"].low <= 0.5:
+            return _AT_CHANCE
+        return ""
 
     def holds_for(self, age: float) -> bool:
         return self.ages is not None and self.ages[0] <= age < self.ages[1] + 1
+
+
+def confound_words(names: Iterable[str]) -> str:
+    *others, last = (name.replace("_", " ") for name in names)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 class Manifest(Settings):
@@ -106,6 +129,9 @@ class Manifest(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        for kind, names in ("classes", self.classes), ("members", [m.name for m in self.members]):
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"two {kind} are named {repeated[0]}")
         if missing := {*REQUIRED_RULES, self.fusion.default} - self.fusion.rules.keys():
             raise ValueError(f"the fusion rule {min(missing)} is missing")
         if self.checksums.keys() != {WEIGHTS, FINGERPRINTS}:
@@ -114,7 +140,12 @@ class Manifest(Settings):
             member.check_sees(self.slicing)
         shape = (1, len(self.members), len(self.classes))
         try:
-            fused = [self.fusion.probabilities(np.zeros(shape), r) for r in self.fusion.rules]
+            fused = [
+                self.fusion.probabilities(np.zeros(shape), rule, ages, volumes)
+                for rule in self.fusion.rules
+                for ages in (None, np.zeros(1))
+                for volumes in (None, np.zeros((1, len(self.fusion.volumes))))
+            ]
         except (ValueError, IndexError):
             fused = []
         if len(self.fusion.members) != shape[1] or np.shape(fused)[1:] != (1, shape[2]):
@@ -166,9 +197,21 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def check_size(name: str, size: int) -> None:
+    if size > (most := MOST_MEGABYTES[name]) * 2**20:
+        raise BundleError(
+            f"The model's {name} has {size / 2**20:,.1f} MB, over the {most:,} allowed."
+        )
+
+
 def read_manifest(folder: Path) -> Manifest:
     try:
+        for path in (folder / name for name in MOST_MEGABYTES if (folder / name).exists()):
+            if not path.is_file():  # reading a pipe might never end
+                raise BundleError(f"The model is damaged: {path.name} is not a file.")
+            check_size(path.name, path.stat().st_size)
         fields = json.loads((folder / MANIFEST).read_bytes())
+        check_shape(fields)
     except OSError as error:
         inner = folder / "model"
         hint = f" Did you mean {inner}?" if (inner / MANIFEST).is_file() else ""
@@ -177,6 +220,8 @@ def read_manifest(folder: Path) -> Manifest:
         ) from error
     except ValueError as error:
         raise BundleError(f"The model's {MANIFEST} is damaged: {error}") from error
+    except RecursionError as error:
+        raise BundleError(f"The model's {MANIFEST} is damaged: it is nested too deep") from error
     version = fields.get("format") if isinstance(fields, dict) else None
     if isinstance(version, int) and version > FORMAT:
         raise BundleError(
@@ -195,7 +240,13 @@ def read_fingerprints(folder: Path | None) -> Array:
     """Those of the bundle's training images; none without a bundle."""
     if not folder:
         return np.zeros((0, FINGERPRINT_BYTES), np.uint8)
-    return load((folder / FINGERPRINTS).read_bytes())["fingerprints"]
+    try:
+        found = load((folder / FINGERPRINTS).read_bytes()).get("fingerprints")
+    except SafetensorError as error:
+        raise BundleError(f"The model's {FINGERPRINTS} is damaged: {error}") from error
+    if found is None or (found.dtype, found.shape[1:]) != (np.uint8, (FINGERPRINT_BYTES,)):
+        raise BundleError(f"The model's {FINGERPRINTS} is damaged: it holds no fingerprints.")
+    return found
 
 
 def verify_bundle(folder: Path) -> Manifest:

@@ -6,13 +6,17 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from ad_viewer.analysis.sizes import VOLUME_NAMES
 from ad_viewer.imaging.slicing.views import Settings, Slicing, View
 from ad_viewer.models.fusion import REQUIRED_RULES
+from ad_viewer.models.limits import MOST_ITEMS
 from ad_viewer.models.manifest import MemberSpec, Provenance
 from trainer.cohort.labelling import CohortOptions, Names
 
 Stacker = Literal["logistic", "mlp", "forest", "boosting"]
 ExtraRule = Literal["given", "inverse_covariance", "blend", Stacker]
+ALL_VOLUMES = "volumes"  # in `baselines` and `fusion.volumes`, stands for the next
+USUAL_VOLUMES = ("hippocampus", "amygdala", "temporal_horn", "lateral_ventricle", "temporal_cortex")
 
 
 class Augment(Settings):
@@ -140,6 +144,16 @@ class FusionOptions(Settings):
     extra: tuple[ExtraRule, ...] = ()
     weights: tuple[float, ...] = ()  # for the rule `given`
     use_age: bool = False
+    volumes: Names = ()  # measured volumes that join the fusion
+
+    @field_validator("volumes")
+    @classmethod
+    def _measured(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if unknown := [name for name in names if name not in (ALL_VOLUMES, *VOLUME_NAMES)]:
+            known = ", ".join([ALL_VOLUMES, *VOLUME_NAMES])
+            raise ValueError(f"{unknown[0]} is not a measured volume. Those are: {known}")
+        groups = (USUAL_VOLUMES if name == ALL_VOLUMES else (name,) for name in names)
+        return tuple(dict.fromkeys(name for group in groups for name in group))
 
     @property
     def rules(self) -> list[str]:
@@ -153,14 +167,16 @@ class Recipe(Settings):
     seed: int = Field(default=0, ge=0)
     folds: int = Field(default=5, ge=2, le=50)
     repeats: int = Field(default=1, ge=1, le=50)
+    # auto: the table's split or fold column, or else at random. site: leave one site out.
+    split: Literal["auto", "random", "site"] = "auto"
     ordered: bool | None = None  # unset: whether the first class has a name such as CN
     keep_folds: bool = False  # also write each fold's networks as a bundle
-    baselines: Names = ()  # numeric columns of the table to compare with
+    baselines: Names = ()  # numeric columns of the table, or measured volumes, to compare with
     data: CohortOptions = CohortOptions()
     norms_filter: dict[str, Names] | None = None  # unused, but part of a stored run's identity
     backbone_weights: Path | None = None  # from `trainer.pretraining`, in place of ImageNet's
     slicing: Slicing = Slicing(views=(View(name="coronal"),))
-    members: tuple[MemberRecipe, ...] = Field(min_length=1)
+    members: tuple[MemberRecipe, ...] = Field(min_length=1, max_length=MOST_ITEMS["members"])
     augment: Augment = Augment()
     training: Training = Training()
     search: Search = Search()
