@@ -6,6 +6,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from ad_viewer.imaging.formats.sources import split_source
+
 
 def cache_folder() -> Path:
     return user_cache_path("ad-viewer", appauthor=False) / "archive"
@@ -27,3 +29,11 @@ def forget_fetched() -> None:
     """Remove all that was fetched. Raises OSError if any of it stays."""
     if cache_folder().exists():
         shutil.rmtree(cache_folder())
+
+
+def forget_series(source: str) -> None:
+    """Remove one fetched series. Any other source is left alone. Raises OSError."""
+    folder = split_source(source)[0].resolve()
+    folder = folder.parent if folder.is_file() else folder
+    if cache_folder().resolve() in folder.parents and folder.is_dir():
+        shutil.rmtree(folder)

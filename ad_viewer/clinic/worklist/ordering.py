@@ -1,0 +1,56 @@
+"""The order of the list, and which visits a filter lets through."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Literal, NamedTuple
+
+from ad_viewer.clinic.worklist.rows import State
+from ad_viewer.clinic.worklist.visits import searchable
+
+SortBy = Literal["patient", "date", "state", "probability", "percentile"]
+
+
+class Key(NamedTuple):
+    """The little of a visit that sorting and filtering need."""
+
+    id: int
+    patient_key: str
+    state: State
+    date: str | None
+    probability: float | None
+    percentile: int | None
+    words: str
+
+
+KEYS = ", ".join(Key._fields)
+
+
+@dataclass(frozen=True)
+class Sort:
+    by: SortBy = "date"
+    descending: bool = True
+
+    def apply(self, keys: Iterable[Key]) -> list[Key]:
+        """A patient stands where their first visit would, with the others below it. Visits that
+        lack the value come last, by name."""
+        value = attrgetter("words" if self.by == "patient" else self.by)
+        by_name = sorted(keys, key=attrgetter("words"))
+        ranked = [key for key in by_name if value(key) is not None]
+        ranked.sort(key=value, reverse=self.descending)
+        groups: dict[str, list[Key]] = {}
+        for key in ranked + [key for key in by_name if value(key) is None]:
+            groups.setdefault(key.patient_key, []).append(key)
+        return [key for group in groups.values() for key in group]
+
+
+@dataclass(frozen=True)
+class Filter:
+    text: str = ""  # every word must occur
+    states: frozenset[State] = frozenset(("unread", "draft", "done"))
+
+    def test(self) -> Callable[[Key], bool]:
+        words, states = searchable(self.text).replace(",", " ").split(), self.states
+        if not words:
+            return lambda key: key.state in states
+        return lambda key: key.state in states and all(map(key.words.__contains__, words))

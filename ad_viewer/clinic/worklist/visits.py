@@ -1,0 +1,141 @@
+"""The table of visits: how a scan finds its row, and a row becomes a `Listed`.
+
+A row is settled when its scan is first opened. From then on only a scan with the same header and
+the same voxels finds it, wherever that lies.
+"""
+
+import datetime
+import json
+import os
+import sqlite3
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from ad_viewer.clinic.worklist.database import Database
+from ad_viewer.clinic.worklist.recognising import (
+    header_key,
+    header_tells_visit,
+    patient_key,
+    stamp_of,
+)
+from ad_viewer.clinic.worklist.rows import Listed, Sighting, Summary
+from ad_viewer.imaging.identity import Patient, Study
+
+SELECT = "SELECT visits.*, value AS result FROM visits LEFT JOIN results ON visit = id"
+
+
+def listed(row: sqlite3.Row) -> Listed:
+    def dated(text: str, name: str) -> dict[str, Any]:
+        facts: dict[str, Any] = json.loads(text)
+        return facts | {name: facts[name] and datetime.date.fromisoformat(facts[name])}
+
+    result = row["result"] and json.loads(row["result"])
+    return Listed(
+        row["id"],
+        row["patient_key"],
+        os.fsdecode(row["source"]),
+        Patient(**dated(row["patient"], "birth_date")),
+        Study(**dated(row["study"], "date")),
+        row["state"],
+        json.loads(row["typed"]),
+        result and Summary(**result | {"warnings": tuple(result["warnings"])}),
+    )
+
+
+def searchable(text: str) -> str:
+    """Without case, accents, or what SQLite cannot hold."""
+    apart = unicodedata.normalize("NFKD", text).casefold()
+    return "".join(c for c in apart if c.isprintable() and not unicodedata.combining(c))
+
+
+def claim(database: Database, seen: Sighting, content: str) -> int | None:
+    """The row of a scan that has just been read."""
+    header, stamp = header_key(seen.patient, seen.study), stamp_of(seen.source)
+    source = os.fsencode(seen.source)
+
+    def candidates() -> tuple[list[sqlite3.Row], list[sqlite3.Row]]:
+        query = "SELECT id, source, stamp FROM visits WHERE header = ? AND content IS ?"
+        settled = database.read(query, header, content)
+        if header_tells_visit(seen.patient, seen.study):
+            return settled, database.read(query, header, None)
+        return settled, database.read(f"{query} AND source = ?", header, None, source)
+
+    settled, waiting = candidates()
+    if not waiting and all((row["source"], row["stamp"]) == (source, stamp) for row in settled):
+        return settled[0]["id"] if settled else None
+    with database.writing() as link:
+        settled, waiting = candidates()  # another window may have come first
+        if not (rows := settled + waiting):
+            return None
+        visit = int(rows[0]["id"])
+        if not settled and (rows[0]["source"], True) == (source, rows[0]["stamp"] != stamp):
+            set_result(database, visit, None)  # it may be that of the file's predecessor
+        link.executemany("DELETE FROM visits WHERE id = ?", [(row["id"],) for row in rows[1:]])
+        link.execute("UPDATE visits SET content = ? WHERE id = ?", (content, visit))
+        _relocate(link, visit, seen, stamp)
+        return visit
+
+
+def enter(database: Database, seen: Sighting) -> tuple[int, bool]:
+    """The row of a scan that has not been read, and whether it is new."""
+    header, stamp = header_key(seen.patient, seen.study), stamp_of(seen.source)
+    query = "SELECT id, content, stamp FROM visits WHERE header = ?"
+    with database.writing() as link:
+        here = database.read(f"{query} AND source = ?", header, os.fsencode(seen.source))
+        if same := [row for row in here if row["stamp"] == stamp or not stamp]:
+            return same[-1]["id"], False
+        if header_tells_visit(seen.patient, seen.study) and (
+            rows := here or database.read(query, header)
+        ):
+            _relocate(link, rows[0]["id"], seen, stamp)
+            return rows[0]["id"], False
+        # What was listed here and never opened is gone, and nothing was recorded of it.
+        gone = [(row["id"],) for row in here if row["content"] is None]
+        link.executemany("DELETE FROM visits WHERE id = ?", gone)
+        return insert(database, seen, None), True
+
+
+def insert(database: Database, seen: Sighting, content: str | None) -> int:
+    origin = patient_key(seen.source, seen.patient)
+    with database.writing() as link:
+        kin = database.read("SELECT patient_key FROM visits WHERE origin = ? LIMIT 1", origin)
+        values = {
+            "patient_key": kin[0][0] if kin else origin,
+            "date": seen.study.date and str(seen.study.date),
+            "words": _words(seen),
+            "origin": origin,
+            "header": header_key(seen.patient, seen.study),
+            "content": content,
+            "stamp": stamp_of(seen.source),
+            "source": os.fsencode(seen.source),
+            "patient": json.dumps(vars(seen.patient), default=str),
+            "study": json.dumps(vars(seen.study), default=str),
+        }
+        query = f"INSERT INTO visits ({', '.join(values)}) VALUES (:{', :'.join(values)})"
+        return link.execute(query, values).lastrowid or 0
+
+
+def set_result(database: Database, visit: int, result: Summary | None) -> None:
+    keys = (result.probability, result.percentile) if result else (None, None)
+    with database.writing() as link:
+        query = "UPDATE visits SET probability = ?, percentile = ? WHERE id = ?"
+        if link.execute(query, (*keys, visit)).rowcount and result:
+            link.execute("REPLACE INTO results VALUES (?, ?)", (visit, json.dumps(vars(result))))
+        else:
+            link.execute("DELETE FROM results WHERE visit = ?", (visit,))
+
+
+def _relocate(link: sqlite3.Connection, visit: int, seen: Sighting, stamp: str) -> None:
+    link.execute(
+        "UPDATE visits SET source = ?, stamp = ?, words = ? WHERE id = ?",
+        (os.fsencode(seen.source), stamp, _words(seen), visit),
+    )
+
+
+def _words(seen: Sighting) -> str:
+    """The patient's name comes first: the list sorts by these too."""
+    who, study, path = seen.patient, seen.study, Path(seen.source)
+    file = () if who.name or who.id else (path.name, path.parent.name)
+    facts = who.name, who.id, *file, who.birth_date, study.date, study.accession
+    return searchable(" ".join(str(fact) for fact in (*facts, study.series_description) if fact))
