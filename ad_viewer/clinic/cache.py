@@ -37,3 +37,8 @@ def forget_series(source: str) -> None:
     folder = folder.parent if folder.is_file() else folder
     if cache_folder().resolve() in folder.parents and folder.is_dir():
         shutil.rmtree(folder)
+
+
+def needs_fetching(source: str) -> bool:
+    """Whether it came from an archive, and the cache has been cleared since."""
+    return is_fetched(source) and not split_source(source)[0].exists()

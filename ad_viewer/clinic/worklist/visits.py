@@ -9,6 +9,7 @@ import json
 import os
 import sqlite3
 import unicodedata
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from ad_viewer.clinic.worklist.recognising import (
     stamp_of,
 )
 from ad_viewer.clinic.worklist.rows import Listed, Sighting, Summary
-from ad_viewer.imaging.identity import Patient, Study
+from ad_viewer.imaging.identity import Patient, Protocol, Study
 
 SELECT = "SELECT visits.*, value AS result FROM visits LEFT JOIN results ON visit = id"
 
@@ -30,13 +31,14 @@ def listed(row: sqlite3.Row) -> Listed:
         facts: dict[str, Any] = json.loads(text)
         return facts | {name: facts[name] and datetime.date.fromisoformat(facts[name])}
 
+    study = dated(row["study"], "date")
     result = row["result"] and json.loads(row["result"])
     return Listed(
         row["id"],
         row["patient_key"],
         os.fsdecode(row["source"]),
         Patient(**dated(row["patient"], "birth_date")),
-        Study(**dated(row["study"], "date")),
+        Study(**study | {"protocol": Protocol(**study["protocol"])}),
         row["state"],
         json.loads(row["typed"]),
         result and Summary(**result | {"warnings": tuple(result["warnings"])}),
@@ -110,7 +112,7 @@ def insert(database: Database, seen: Sighting, content: str | None) -> int:
             "stamp": stamp_of(seen.source),
             "source": os.fsencode(seen.source),
             "patient": json.dumps(vars(seen.patient), default=str),
-            "study": json.dumps(vars(seen.study), default=str),
+            "study": json.dumps(asdict(seen.study), default=str),
         }
         query = f"INSERT INTO visits ({', '.join(values)}) VALUES (:{', :'.join(values)})"
         return link.execute(query, values).lastrowid or 0
