@@ -7,7 +7,7 @@ from typing import Literal
 from ad_viewer.analysis.change import Change, VolumeChange
 
 LEGEND = (
-    "Change is in percent of the mean of the two volumes. Of 20 rescans without any change, 19 stay "
+    "Change is in percent of the mean of the two volumes. Of 20 plain rescans, 19 stay "
     "within the noise. Faster than normal ageing means by more than the noise and the spread "
     "among healthy people can explain."
 )

@@ -1,0 +1,29 @@
+"""How fast volumes change in normal ageing, and in Alzheimer's disease, in percent a year."""
+
+import numpy as np
+
+from ad_viewer.anatomy.norms import AGES, USUAL_HEAD_ML, bundled_norms
+
+USUAL_AGE = 75.0  # in a memory clinic; taken where the age is unknown
+# Barnes and others, Neurobiology of Aging 30, 2009: a meta-analysis of people of about 70 to 80.
+_HIPPOCAMPUS_USUAL, _HIPPOCAMPUS_DISEASE = -1.4, -4.7
+_ELDERLY = (50, 65)  # between these ages, that figure takes over from the norms' slope
+_SPAN = 10  # years on either side: the curves' slope at one age is less sure than they are
+
+
+def usual_per_year(keys: list[str], age: float | None) -> float | None:
+    """For the sum of these volumes. Never against atrophy, and None where there is no norm."""
+    curves = bundled_norms().curves
+    age = USUAL_AGE if age is None else age
+    if not (curves.keys() >= set(keys) and age >= AGES[0]):
+        return None
+    ages = np.clip(min(age, AGES[1]) + np.array([-_SPAN, _SPAN]), *AGES)
+    before, after = sum(curves[key].volumes(50, ages, "", USUAL_HEAD_ML) for key in keys)
+    slope = float(100 * np.log(after / before) / np.ptp(ages))
+    if disease_per_year(keys):
+        return float(np.interp(age, _ELDERLY, (slope, _HIPPOCAMPUS_USUAL)))
+    return slope
+
+
+def disease_per_year(keys: list[str]) -> float | None:
+    return _HIPPOCAMPUS_DISEASE if keys[0].startswith("hippocampus") else None

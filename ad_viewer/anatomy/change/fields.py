@@ -1,0 +1,82 @@
+"""Arithmetic on whole grids, one axis at a time. Fields are (..., x, y, z) tensors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ad_viewer.imaging.resampling import translation
+from ad_viewer.imaging.scan import Array, Grid
+
+
+def tensor(values: Array) -> Tensor:
+    return torch.from_numpy(np.ascontiguousarray(values, np.float32))
+
+
+def centred_box(centre: Sequence[float], shape: tuple[int, int, int], mm: float) -> Grid:
+    corner = np.array(centre) - mm * (np.array(shape) - 1) / 2
+    return Grid(shape, translation(corner) @ np.diag([mm, mm, mm, 1]))
+
+
+def places(grid: Grid) -> list[Array]:
+    """Where the voxels of an upright grid lie along each axis."""
+    return [grid.affine[a, 3] + grid.affine[a, a] * np.arange(n) for a, n in enumerate(grid.shape)]
+
+
+def grid_points(grid: Grid) -> Tensor:
+    """(3, x, y, z) millimetres of an upright grid."""
+    return torch.stack(torch.meshgrid(*map(tensor, places(grid)), indexing="ij"))
+
+
+def along_axes(field: Tensor, matrices: Sequence[Tensor]) -> Tensor:
+    """Apply one (new size, old size) matrix to each of the last three axes."""
+    x, y, z = matrices
+    field = (x @ field.flatten(-2)).unflatten(-1, field.shape[-2:])
+    return y @ field @ z.T
+
+
+def regridded(field: Tensor, old: Grid, new: Grid, blur_mm: float = 0) -> Tensor:
+    """From one upright grid to another: linear, or through a Gaussian."""
+    matrices = []
+    for source, target, step in zip(places(old), places(new), old.spacing, strict=True):
+        apart = np.abs(target.clip(source[0], source[-1])[:, None] - source)
+        weights = np.exp(-0.5 * (apart / blur_mm) ** 2) if blur_mm else 1 - apart / step
+        weights[weights < 1e-4] = 0  # denormal numbers are slow
+        matrices.append(tensor(weights / weights.sum(axis=1, keepdims=True)))
+    return along_axes(field, matrices)
+
+
+def slopes(field: Tensor, mm: float) -> Tensor:
+    """(3, ...): the derivative along each axis."""
+    return torch.stack(torch.gradient(field, spacing=mm, dim=(-3, -2, -1)))
+
+
+def volume_factors(shift: Tensor, mm: float) -> tuple[Tensor, Tensor]:
+    """The Jacobian determinants of half the shift backwards, and of half of it forwards."""
+    (a, b, c), (d, e, f), (g, h, i) = slopes(shift, 2 * mm)
+    minor = e * i - f * h
+    even = 1 + minor + a * (e + i) - b * d - c * g
+    odd = a + e + i + a * minor - b * (d * i - f * g) + c * (d * h - e * g)
+    return even - odd, even + odd
+
+
+class Waves:
+    """Cosines on a grid, down to a shortest wavelength: an orthonormal basis of smooth fields."""
+
+    def __init__(self, grid: Grid, shortest_mm: float) -> None:
+        self._bases, squares = [], []
+        for size, mm in zip(grid.shape, grid.spacing, strict=True):
+            orders = np.arange(min(round(2 * size * mm / shortest_mm), size))
+            basis = np.cos(np.pi * np.outer(np.arange(size) + 0.5, orders) / size)
+            self._bases.append(tensor(basis / np.linalg.norm(basis, axis=0)))
+            squares.append(tensor((np.pi * orders / (size * mm)) ** 2))
+        self._transposed = [basis.T.contiguous() for basis in self._bases]
+        x, y, z = squares
+        self.squared_frequencies = x[:, None, None] + y[:, None] + z  # in radians a millimetre
+
+    def field(self, amplitudes: Tensor) -> Tensor:
+        return along_axes(amplitudes, self._bases)
+
+    def amplitudes(self, field: Tensor) -> Tensor:
+        return along_axes(field, self._transposed)

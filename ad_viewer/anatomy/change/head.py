@@ -1,0 +1,90 @@
+"""One scan as the registration reads it: unshaded, smoothed, and on its own voxels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ad_viewer.anatomy.change.fields import centred_box, grid_points, regridded, tensor
+from ad_viewer.anatomy.extent import has_skull
+from ad_viewer.anatomy.label_map import LabelMap
+from ad_viewer.imaging.prepare import Prepared
+from ad_viewer.imaging.resampling import Volume
+from ad_viewer.imaging.scan import Array, Grid
+
+_WITH_SCALP = centred_box((0, -17, 9), (93, 112, 94), 2)
+_FLUID = 0.25  # of white matter: what the blur finds where there is no data
+_BRIGHTEST = 3.0
+_SHADING_STEP = 8  # voxels
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    values: Tensor  # white matter near 1, and NaN where there is no data
+    affine: Array  # voxel index -> the scan's world
+    labels: LabelMap
+    pose: Array  # the halfway space, which is near MNI's -> the scan's world
+    skull: bool
+
+    def moved(self, affine: Array) -> "Head":
+        """`affine` maps a new halfway space to the present one."""
+        return replace(self, pose=self.pose @ affine)
+
+    def at(self, points: Tensor) -> Tensor:
+        """The values at (3, ...) points of the halfway space."""
+        return _read(self.values, np.linalg.solve(self.affine, self.pose), points)
+
+    def labels_at(self, points: Tensor) -> Tensor:
+        labels = torch.from_numpy(self.labels.labels)
+        to_voxels = tensor(np.linalg.solve(self.labels.affine, self.pose))
+        voxels = torch.addmm(to_voxels[:3, 3:], to_voxels[:3, :3], points.flatten(1)).round_()
+        x, y, z = (v.clamp_(0, n - 1).long() for v, n in zip(voxels, labels.shape, strict=True))
+        return labels[x, y, z].reshape(points.shape[1:])
+
+    def blurred(self, grid: Grid, mm: float) -> "Head":
+        """A small, smooth copy, which shows the way over longer distances."""
+        values = self.at(grid_points(grid))
+        known = values.isfinite()
+        total, share = regridded(torch.stack([values.nan_to_num(), known]), grid, grid, mm)
+        values = (total / share).masked_fill_(share < 0.8, torch.nan)
+        return replace(self, values=values, affine=self.pose @ grid.affine)
+
+
+def head_of(prepared: Prepared, labels: LabelMap, blur_mm: float, power: float) -> Head:
+    """`power` is a gamma curve, which brings the contrast to that of the other scan."""
+    detail, shading = prepared.sample.args  # type: ignore[attr-defined]
+    volume = detail.cropped(detail.box_around(_WITH_SCALP))
+    step = np.diag([_SHADING_STEP] * 3 + [1])
+    shape = tuple(n // _SHADING_STEP + 2 for n in volume.grid.shape)
+    gain = tensor(1 / shading.on(Grid(shape, volume.affine @ step), outside=None))
+    values = regridded(gain, Grid(shape, step), Grid(volume.grid.shape, np.eye(4)))
+    values *= tensor(volume.values)
+    skull = has_skull(Volume(values.numpy(), volume.affine)) and not prepared.quality.named("Mask")
+    # The edge of a stripped brain is the stripping tool's, and says nothing of the tissue.
+    missing = values.isnan() if skull else ~(values > 1e-3)
+    values.clamp_(0, _BRIGHTEST)
+    if power != 1:
+        values.pow_(power)
+    values.masked_fill_(missing, _FLUID)
+    pose = np.linalg.inv(prepared.to_mni)
+    own = Grid(volume.grid.shape, np.diag([*volume.moved(pose).grid.spacing, 1]))
+    values = regridded(values, own, own, blur_mm).masked_fill_(missing, torch.nan)
+    for axis, size in enumerate(values.shape):  # reading beyond the edge repeats it
+        values.index_fill_(axis, torch.tensor([0, size - 1]), torch.nan)
+    return Head(values, pose @ volume.affine, labels, pose, skull)
+
+
+def _read(values: Tensor, to_voxels: Array, points: Tensor) -> Tensor:
+    to_unit = to_voxels[:3] * (2 / (np.array(values.shape) - 1))[:, None] - [0, 0, 0, 1]
+    matrix = tensor(to_unit[::-1])  # torch counts the axes from the last
+    where = torch.addmm(matrix[:, 3], points.flatten(1).T, matrix[:, :3].T)
+    rows = points.shape[1]  # its threads share the work by batch
+    found = functional.grid_sample(
+        values.expand(rows, 1, *values.shape),
+        where.view(rows, 1, 1, -1, 3),
+        padding_mode="border",
+        align_corners=True,
+    )
+    return found.view(points.shape[1:])
