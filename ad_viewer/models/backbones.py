@@ -6,7 +6,8 @@ block, and cuts NASNet, which bundles keep whole. Nor is it a row whose top shar
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import takewhile
 
 import timm
@@ -15,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ad_viewer.models.manifest import MemberSpec
+from ad_viewer.runtime.precision import layout
 
 _CLASSIFIER_PARTS = {"global_pool", "pre_logits", "head", "head_drop", "fc", "classifier"}
 _PROBE = 96  # pixels; every backbone accepts this size
@@ -22,6 +24,14 @@ _PROBE = 96  # pixels; every backbone accepts this size
 
 class BackboneError(Exception):
     """A backbone cannot be built or downloaded. The message says which, and why."""
+
+
+@contextmanager
+def _refusing(name: str, reason: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each network rejects a shape in its own way
+        raise BackboneError(f"The backbone {name} cannot work here: {reason}.") from error
 
 
 class _Whole(nn.Module):
@@ -56,7 +66,7 @@ def _blocks(network: nn.Module, stride: int | None) -> tuple[list[nn.Module], in
         whole = _Whole(network)(probe)
         if maps.shape == whole.shape and torch.allclose(maps, whole, equal_nan=True):
             return blocks, maps.shape[1]
-    except (TypeError, RuntimeError, NotImplementedError):
+    except (TypeError, RuntimeError, AttributeError, ValueError, IndexError):
         pass  # a block wanted other inputs than its predecessor's output
     return [_Whole(network)], _Whole(network)(probe).shape[1]
 
@@ -76,7 +86,7 @@ class Backbone(nn.Module):
             network = timm.create_model(name, pretrained=pretrained, num_classes=0).eval()
         except Exception as error:  # the hub's client raises many kinds
             raise BackboneError(f"Cannot get the backbone {name}: {error}") from error
-        with torch.no_grad():
+        with torch.no_grad(), _refusing(name, "it takes tiles of certain sizes only"):
             blocks, self.channels = _blocks(network, stride)
         self.blocks = nn.Sequential(*blocks)
         for key in ("mean", "std"):
@@ -85,7 +95,7 @@ class Backbone(nn.Module):
 
     def normalise(self, tiles: Tensor) -> Tensor:
         images = ((tiles - self.mean) / self.std).to(next(self.blocks.parameters()).dtype)
-        return images.contiguous(memory_format=torch.channels_last)
+        return images.contiguous(memory_format=layout(images.device))
 
     def forward(self, tiles: Tensor) -> Tensor:
         return self.blocks(self.normalise(tiles))
@@ -97,6 +107,27 @@ class Backbone(nn.Module):
             maps = block(maps)
             by_side[round(math.log2(tiles.shape[-1] / maps.shape[-1]))] = maps
         return list(by_side.values())
+
+
+@torch.no_grad()
+def check_backbone(name: str, stride: int | None, sides: Iterable[int]) -> None:
+    """Raises BackboneError unless tiles of these sides give what heads and Grad-CAM need.
+
+    That is a map whose first axis is its channels, and whose other two grow with the tile.
+    """
+    backbone = Backbone(name, stride, pretrained=False)
+
+    def shape(side: int) -> torch.Size:
+        with _refusing(name, f"it cannot take tiles of {side} pixels"):
+            return backbone(torch.zeros(1, 1, side, side)).shape[1:]
+
+    small, large = shape(_PROBE), shape(2 * _PROBE)
+    if len(small) != 3:
+        raise BackboneError(f"The backbone {name} cannot work here: it gives no feature map.")
+    if small[0] != large[0] or small[2] >= large[2]:
+        raise BackboneError(f"The backbone {name} cannot work here: its channels come last.")
+    for side in sides:
+        shape(side)
 
 
 class Features(nn.Module):

@@ -56,10 +56,15 @@ class Contrasts(nn.Linear):
         return scores - scores.mean(dim=-1, keepdim=True)
 
 
+def distance_unit(embeddings: Tensor) -> float:
+    """Distances are in this unit, so that scores start small however long an embedding is."""
+    return embeddings.shape[-1] ** 0.25
+
+
 def prototype_scores(embeddings: Tensor, prototypes: Tensor) -> Tensor:
     """Minus the squared distances, less their mean over classes, which softmax ignores."""
     scores = 2 * embeddings @ prototypes.T - prototypes.square().sum(dim=-1)
-    return (scores - scores.mean(dim=-1, keepdim=True)) / prototypes.shape[-1] ** 0.5
+    return (scores - scores.mean(dim=-1, keepdim=True)) / distance_unit(prototypes) ** 2
 
 
 class Prototypes(nn.Module):

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from ad_viewer.models.backbones import Features
 from ad_viewer.models.heads import Head
 from ad_viewer.models.manifest import MemberSpec
+from ad_viewer.runtime.precision import layout
 
 
 class Member(nn.Module):
@@ -36,9 +37,9 @@ class Member(nn.Module):
     def load_head(self, view: str, state: dict[str, Tensor]) -> None:
         """Take one view's head from a member's `state`."""
         own, head = below(state, f"heads.{_key(view)}."), self.head(view)
-        # Channels last in memory, as feature maps are: mixed layouts subtract several times slower.
-        channels, rows, columns = own["standardise.typical"].shape
-        head.standardise.typical = head.shift.new_empty(rows, columns, channels).permute(2, 0, 1)
+        # Laid out in memory as feature maps are: mixed layouts subtract several times slower.
+        room = head.shift.new_empty(1, *own["standardise.typical"].shape)
+        head.standardise.typical = room.contiguous(memory_format=layout(room.device))[0]
         head.load_state_dict(own)
 
 

@@ -3,7 +3,7 @@ import timm
 import torch
 from captum.attr import LayerGradCam
 
-from ad_viewer.models.backbones import BackboneError, Features
+from ad_viewer.models.backbones import BackboneError, Features, check_backbone
 from ad_viewer.models.ensemble import explain
 from ad_viewer.models.hardware import for_inference
 from ad_viewer.models.manifest import MemberSpec
@@ -22,6 +22,7 @@ PUBLISHED = [
     "mobilenetv3_large_100",
     "densenet201",
     "legacy_xception",
+    "xception41",
     "efficientnet_b0",
     "tf_efficientnetv2_s",
     "inception_v3",
@@ -117,3 +118,24 @@ def test_a_new_typical_map_changes_no_score():
 def test_only_timms_own_names_are_built(name):
     with pytest.raises(BackboneError, match="no backbone named"):
         Features(MemberSpec(name="m", backbones=(name,)), pretrained=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "side", "reason"),
+    [
+        ("vit_tiny_patch16_224", 224, "certain sizes only"),
+        ("swin_tiny_patch4_window7_224", 224, "certain sizes only"),
+        ("mambaout_femto", 96, "channels come last"),
+        ("xcit_nano_12_p16_224", 96, "no feature map"),
+        ("inception_v3", 48, "cannot take tiles of 48 pixels"),
+    ],
+)
+def test_a_backbone_that_cannot_work_is_refused_by_name(name, side, reason):
+    with pytest.raises(BackboneError, match=f"{name} cannot work here: .*{reason}"):
+        check_backbone(name, None, [side])
+
+
+@pytest.mark.parametrize("name", ["convnext_atto", "mobilevit_xxs"])
+def test_a_backbone_of_any_family_passes_if_it_gives_a_map(name):
+    check_backbone(name, None, [64])
+    assert_equals_captum(untrained_member(name), torch.rand(1, 1, 64, 64))

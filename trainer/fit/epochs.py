@@ -66,8 +66,12 @@ class Loop:
 
     def _phase(self, epochs: int, rate: float, saved: dict[str, Any]) -> None:
         learner, history = self._learner, self._history
-        kind = torch.optim.Adam if learner.settings.optimiser == "adam" else torch.optim.RMSprop
-        optimiser = kind([p for p in learner.member.parameters() if p.requires_grad], rate)
+        opened = [p for p in learner.member.parameters() if p.requires_grad]
+        optimiser: torch.optim.Optimizer = (
+            torch.optim.Adam(opened, rate, fused=True)
+            if learner.settings.optimiser == "adam"
+            else torch.optim.RMSprop(opened, rate)
+        )
         if saved:
             learner.member.load_state_dict(saved["weights"], strict=False)
             optimiser.load_state_dict(saved["optimiser"])

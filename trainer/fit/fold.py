@@ -26,7 +26,7 @@ def run_fit(fit: Fit) -> None:
     views = sorted(learner.views, key=lambda view: not view.default)
     logits, embeddings = learner.score(fit.test, views)
     frozen = CachedFeatures(plan, fit.member)
-    before = [frozen.features(scan, views[0]).mean(dim=0).cpu().numpy() for scan in fit.test]
+    before = [frozen.features(one, views[0]).mean(dim=0).cpu().numpy() for one in fit.test[:, None]]
     if fit.keeps_weights:
         learner.store_typical()
         with atomic_path(fit.path(".safetensors")) as scratch:

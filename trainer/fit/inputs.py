@@ -17,10 +17,10 @@ from ad_viewer.models.hardware import best_device, for_inference
 from ad_viewer.models.manifest import MemberSpec, read_manifest
 from ad_viewer.models.member import below
 from ad_viewer.runtime.files import atomic_path
-from ad_viewer.runtime.precision import autocast
+from ad_viewer.runtime.precision import autocast, layout
 from trainer.data.augment import augmented, plain
 from trainer.data.preparation import read_tiles
-from trainer.fit.plan import Extraction, Plan
+from trainer.fit.plan import Extraction, Plan, inherits
 
 
 def seed_torch(seed: list[int]) -> None:
@@ -34,19 +34,17 @@ def starting_features(plan: Plan, member: int) -> Features:
     """
     spec, base, given = plan.recipe.members[member].spec, plan.base, plan.recipe.backbone_weights
     manifest = read_manifest(base) if base else None
-    inherited = manifest and any(
-        (known.name, known.backbones, known.stride) == (spec.name, spec.backbones, spec.stride)
-        for known in manifest.members
-    )
     identity = manifest.identity if manifest else ""
-    return _load_features(spec, base if inherited else None, identity, given)
+    return _load_features(
+        spec, base if inherits(spec, manifest) else None, identity, given, best_device()
+    )
 
 
 @lru_cache(maxsize=1)
 def _load_features(
-    spec: MemberSpec, base: Path | None, identity: str, given: Path | None
+    spec: MemberSpec, base: Path | None, identity: str, given: Path | None, device: torch.device
 ) -> Features:
-    """`identity` is in the key because a worker can outlive a bundle."""
+    """`identity` and `device` are in the key because a worker can outlive either."""
     seed_torch([0])  # for backbones that start untrained
     features = Features(spec, pretrained=spec.pretrained and not (base or given))
     if base:
@@ -54,7 +52,7 @@ def _load_features(
     elif given:
         features.load_state_dict(load(given.read_bytes()))
     features = features.eval().requires_grad_(False)
-    return features.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return features.to(device, memory_format=layout(device))  # type: ignore[call-overload]
 
 
 @lru_cache(maxsize=1)
@@ -94,8 +92,15 @@ class Inputs(Protocol):
     def encode(self, rows: Array, view: View) -> Tensor:
         """Drawn rows to pooled features (row, channel), for training."""
 
-    def features(self, scan: int, view: View) -> Tensor:
-        """The pooled features of the scan's plain tiles."""
+    def features(self, scans: Array, view: View) -> Tensor:
+        """The pooled features of these scans' plain tiles, one scan after another."""
+
+
+def _mapped(path: Path) -> Array:
+    """A stored array, mapped into memory. NumPy's own maps each keep their file open."""
+    stored = np.load(path, mmap_mode="r")
+    whole = torch.from_file(str(path), shared=False, size=path.stat().st_size, dtype=torch.uint8)
+    return whole.numpy()[stored.offset :].view(stored.dtype).reshape(stored.shape)
 
 
 class CachedFeatures:
@@ -104,7 +109,7 @@ class CachedFeatures:
         self._rows: dict[tuple[int, str], Array] = {}
         for view in plan.views(member):
             for chunk, scans in enumerate(plan.chunks(view)):
-                stored = np.asarray(np.load(plan.features_path(member, view, chunk), mmap_mode="r"))
+                stored = _mapped(plan.features_path(member, view, chunk))
                 ends = np.cumsum(plan.tiles[view.name][scans] * plan.copies(view))
                 for scan, rows in zip(scans, np.split(stored, ends[:-1]), strict=True):
                     self._rows[scan, view.name] = rows
@@ -115,8 +120,9 @@ class CachedFeatures:
     def encode(self, rows: Array, view: View) -> Tensor:
         return as_tensor(rows)
 
-    def features(self, scan: int, view: View) -> Tensor:
-        return as_tensor(self.rows(scan, view)[: self._plan.tiles[view.name][scan]])
+    def features(self, scans: Array, view: View) -> Tensor:
+        counts = self._plan.tiles[view.name]
+        return as_tensor(np.concatenate([self.rows(scan, view)[: counts[scan]] for scan in scans]))
 
 
 class LiveTiles:
@@ -125,14 +131,16 @@ class LiveTiles:
         self._features = features
 
     def rows(self, scan: int, view: View) -> Array:
+        """A map that keeps its file open: copy from it, and let it go."""
         return read_tiles(self._plan.cache, self._plan.keys[scan], view.name)
 
     def encode(self, rows: Array, view: View) -> Tensor:
         tiles = augmented(as_tensor(rows)[:, None], view, self._plan.recipe.augment)
         return self._maps(tiles).mean(dim=(2, 3))
 
-    def features(self, scan: int, view: View) -> Tensor:
-        return self.plain_maps(self.rows(scan, view), view).mean(dim=(2, 3))
+    def features(self, scans: Array, view: View) -> Tensor:
+        rows = np.concatenate([np.array(self.rows(scan, view)) for scan in scans])
+        return self.plain_maps(rows, view).mean(dim=(2, 3))
 
     @torch.no_grad()
     def plain_maps(self, rows: Array, view: View) -> Tensor:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ad_viewer.models.heads import prototype_scores
+from ad_viewer.models.heads import distance_unit, prototype_scores
 
 
 def guide_loss(severity: Tensor, measured: Tensor) -> Tensor:
@@ -45,4 +45,6 @@ def episode_loss(
     loss = functional.cross_entropy(scores, labels[~support])
     if margin is None:
         return loss
-    return loss + class_aware_loss(embeddings, labels, prototypes, margin)
+    # In the scores' own unit of distance. In a finer one this term drowns the cross-entropy.
+    unit = distance_unit(embeddings)
+    return loss + class_aware_loss(embeddings / unit, labels, prototypes / unit, margin)

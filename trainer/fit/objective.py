@@ -1,7 +1,7 @@
 """One member's weights, with the loss that trains them and the scores they give."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import torch
@@ -31,6 +31,7 @@ from trainer.fit.plan import Plan
 from trainer.recipes.schema import Training
 
 _TYPICAL_SCANS = 200  # enough for a steady mean feature map
+_TILES_AT_ONCE = 64  # scans of few tiles, such as pictures, share a pass through the network
 
 
 def _draw(candidates: Iterable[Array], places: Array) -> Array:
@@ -117,6 +118,8 @@ class Learner:
             severity = torch.stack([head.score.severity(each) for each in seen]).mean(dim=0)
             measured = self._measured(batch.scans, view, places)
             penalty = penalty + settings.guide * guide_loss(severity, measured)
+        if not settings.ridge:
+            return loss, penalty
         # A Gaussian prior whose width suits the number of channels, shared among the subjects.
         moved = self._first_weight(view) - self._anchors[view.name]
         strength = settings.ridge * moved.shape[1] / (2 * sizes.sum())
@@ -128,7 +131,7 @@ class Learner:
         for view in self.views:
             score, scans = self.member.head(view.name).score, self._samplers[view.name].scans
             if isinstance(score, Prototypes):
-                embeddings = torch.stack([self._embed(scan, view).mean(dim=0) for scan in scans])
+                embeddings = torch.stack([one.mean(dim=0) for one in self._embed(scans, view)])
                 labels = torch.from_numpy(self.plan.labels[scans]).to(embeddings.device)
                 score.centres = class_means(embeddings, labels, len(self.plan.classes))
 
@@ -151,11 +154,10 @@ class Learner:
         logits = np.full((len(scans), len(views), len(self.plan.classes)), np.nan)
         embeddings = []
         for column, view in enumerate(views):
-            for row, scan in enumerate(scans):
-                if self.plan.tiles[view.name][scan]:
-                    embedded = self._embed(scan, view)
-                    logits[row, column] = self.member.head(view.name).score(embedded).mean(0).cpu()
-                    embeddings += [] if column else [embedded.mean(dim=0).cpu().numpy()]
+            rows = np.flatnonzero(self.plan.tiles[view.name][scans])
+            for row, embedded in zip(rows, self._embed(scans[rows], view), strict=True):
+                logits[row, column] = self.member.head(view.name).score(embedded).mean(0).cpu()
+                embeddings += [] if column else [embedded.mean(dim=0).cpu().numpy()]
         return logits, np.array(embeddings)
 
     def held_out_loss(self, scans: Array) -> float:
@@ -179,8 +181,14 @@ class Learner:
     def _balanced(self) -> bool:
         return self.settings.class_weights or self.settings.smote or self._episodic
 
-    def _embed(self, scan: int, view: View) -> Tensor:
-        return self.member.head(view.name).embed(self.inputs.features(scan, view)[:, :, None, None])
+    def _embed(self, scans: Array, view: View) -> Iterator[Tensor]:
+        """For each scan, the embeddings of its plain tiles."""
+        head, counts = self.member.head(view.name), self.plan.tiles[view.name]
+        step = max(1, _TILES_AT_ONCE // counts.max())
+        for start in range(0, len(scans), step):
+            part = scans[start : start + step]
+            embedded = head.embed(self.inputs.features(part, view)[:, :, None, None])
+            yield from embedded.split(counts[part].tolist())
 
     def _bags(self, scans: Array, view: View, places: Array) -> Tensor:
         drawn = _draw((self.inputs.rows(scan, view) for scan in scans), places)
@@ -212,7 +220,8 @@ class Learner:
                 }
             elif view.name in inherited and isinstance(score, Ordinal):
                 found[view.name] = {
-                    scan: score.severity(self._embed(scan, view)).cpu().numpy() for scan in scans
+                    scan: score.severity(embedded).cpu().numpy()
+                    for scan, embedded in zip(scans, self._embed(scans, view), strict=True)
                 }
         return found
 

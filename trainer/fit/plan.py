@@ -7,6 +7,7 @@ import numpy as np
 
 from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.slicing.views import Slicing, View
+from ad_viewer.models.manifest import Manifest, MemberSpec
 from trainer.jobs.run_folder import CACHE, WORK
 from trainer.recipes.schema import Augment, Recipe
 
@@ -17,6 +18,12 @@ def tile_margin(augment: Augment) -> float:
     """How far beyond its edge a moved tile usually reaches, as a share of its side."""
     turn = np.sin(np.radians(min(augment.rotate, 45)))
     return round(min(augment.shift + augment.zoom / 2 + float(turn) / 2, 0.25), 3)
+
+
+def inherits(member: MemberSpec, base: Manifest | None) -> bool:
+    """Whether the member's backbones come from the starting model."""
+    shape = (member.name, member.backbones, member.stride)
+    return base is not None and any((m.name, m.backbones, m.stride) == shape for m in base.members)
 
 
 @dataclass(frozen=True, eq=False)

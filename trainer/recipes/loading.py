@@ -44,6 +44,8 @@ def load_recipe(
         fields["members"] = [m.model_dump(mode="json", exclude_none=True) for m in manifest.members]
         if manifest.fusion.takes_age:
             fields.setdefault("fusion", {}).setdefault("use_age", True)
+        if manifest.fusion.volumes:
+            fields.setdefault("fusion", {}).setdefault("volumes", list(manifest.fusion.volumes))
     for override in overrides:
         _apply(fields, override)
     try:
@@ -75,7 +77,7 @@ def _apply(fields: dict[str, Any], override: str) -> None:
     if not isinstance(table, dict):
         raise RecipeError(f"{key}: {'.'.join(parents)} is not a table of settings.")
     wants_text = last in ("name", "description") or (free and not text.startswith("["))
-    if key == "members" and not text.startswith("["):
+    if last in ("members", "backbones") and not text.startswith("["):
         text = json.dumps([name.strip() for name in text.split(",")])
     table[last] = text.strip("\"'") if wants_text else _value(text)
 

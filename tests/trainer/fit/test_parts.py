@@ -90,6 +90,22 @@ def test_the_episode_loss_is_cross_entropy_of_distances_to_centroids():
     assert found.item() == pytest.approx(log_loss(labels[~support], softmax(scores, axis=1)))
 
 
+def test_the_class_aware_loss_measures_the_distances_that_the_scores_square():
+    points, labels = np.random.default_rng(0).normal(size=(30, 16)), np.arange(30) % 3
+    support = np.arange(30) < 12
+    centroids = NearestCentroid().fit(points[support], labels[support]).centroids_
+    distances = np.sqrt(cdist(points, centroids, "sqeuclidean") / 16**0.5)
+    terms = []
+    for k in range(3):
+        own, near = distances[labels == k, k], distances[labels != k, k].min()
+        terms.append(max(own.max() - near + 1, 0) + own.max() - own.mean())
+    plain_loss, aware = (
+        episode_loss(*map(torch.tensor, (points, labels, support)), 3, margin)
+        for margin in (None, 1)
+    )
+    assert (aware - plain_loss).item() == pytest.approx(np.mean(terms))
+
+
 def test_the_guide_is_hubers_loss_on_the_measured_tiles():
     severity, measured = torch.tensor([0.5, 9.0, -2.0]), torch.tensor([0.0, np.nan, 1.0])
     assert guide_loss(severity, measured).item() == pytest.approx(huber(1, [0.5, 3]).mean())

@@ -10,6 +10,7 @@ from trainer.recipes.loading import RecipeError, builtin_recipes, load_recipe, r
 def test_a_recipe_names_real_weights_and_survives_being_written(name, tmp_path):
     recipe = load_recipe(name)
     assert {x for m in recipe.members for x in m.backbones} <= set(timm.list_pretrained())
+    assert all(timm.get_pretrained_cfg(x).hf_hub_id for m in recipe.members for x in m.backbones)
     (tmp_path / "again.toml").write_text(recipe_toml(recipe), encoding="utf-8")
     assert recipe_toml(load_recipe(tmp_path / "again.toml")) == recipe_toml(recipe)
 
