@@ -26,6 +26,10 @@ _STAGES = (
 _STAGE = {name: stage for stage, names in enumerate(_STAGES) for name in names.split()}
 _IMPAIRED = {"impaired", "ci", "cognitivelyimpaired", "mciad", "mciorad"}  # of no one stage
 _RATINGS = {0, 0.5, 1, 2, 3}  # of the Clinical Dementia Rating
+_MISSING_CODE = re.compile(
+    r"-[\d.]+|(7{2,}|8{2,}|9{2,}|9+[5-8])(\.9+)?|unknown|missing|pending|tbd"
+    r"|not (known|done|assessed|available|applicable)"
+)
 _ACRONYM = re.compile(r"cn|nc|hc|nl|cu|smc|scd|[eslp]?mci|ad")
 
 
@@ -76,6 +80,14 @@ def have_order(classes: Sequence[str], column: str = "") -> bool:
         return True
     stages = [_STAGE.get(name_key(name), -1) for name in classes]
     return -1 not in stages and all(a < b for a, b in pairwise(stages))
+
+
+def missing_codes(values: Iterable[str]) -> tuple[str, ...]:
+    """Those that studies write for "no answer". -1 is a class where 1 is the only other."""
+    values = tuple(values)
+    if set(map(value_key, values)) == {"-1", "1"}:
+        return ()
+    return tuple(value for value in values if _MISSING_CODE.fullmatch(value_key(value)))
 
 
 def map_values(

@@ -19,6 +19,8 @@ class Entry:
     site: str = ""
     scanner: str = ""
     split: str = ""  # the cell of the table's split or fold column, as written
+    place: str = ""  # of its row, such as "line 4"
+    gap: int | None = None  # days from its row's visit to the scan
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,12 @@ class Cohort:
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     table: Path | None = None
+    sheets: tuple[str, ...] = ()  # of a workbook
+    sheet: str = ""  # the one used
     columns: tuple[str, ...] = ()  # all of the table's
     roles: dict[str, str] = field(default_factory=dict)  # "scan", "label"... -> the column used
     values: dict[str, int] = field(default_factory=dict)  # scans for each label value, unmapped
+    codes: tuple[str, ...] = ()  # the values that look like codes for a missing label
     exclusions: list[Exclusion] = field(default_factory=list)  # each scan that is not an entry
     in_order: bool = True  # whether the classes are stages of one decline, mildest first
 

@@ -1,4 +1,4 @@
-"""What a user can say about a label table, and the column names that need no saying."""
+"""What a user can say about a label table."""
 
 from typing import Annotated, Any, Literal
 
@@ -37,7 +37,9 @@ class CohortOptions(BaseModel):
     split_column: str | None = None
     window_days: int = Field(default=WINDOW_DAYS, ge=0)  # between a scan and its row
     date_order: Literal["dmy", "mdy"] | None = None  # for dates such as 01/02/2024
+    every_visit: bool = False  # whether the first visit's label holds at later ones too
     classes: Names = ()  # in order, the normal one first; scans of any other class are left out
     in_order: bool | None = None  # whether the classes are stages; unset: as their names tell
+    task: Literal["all", "normal-vs-rest", "normal-vs-worst"] = "all"  # the last two leave two
     label_map: dict[str, str] = {}
     filter: dict[str, Names] = {}

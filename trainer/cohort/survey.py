@@ -16,6 +16,7 @@ from ad_viewer.imaging.scan import Array, UnreadableScanError
 from trainer.cohort.classes import check_class_sizes
 from trainer.cohort.labelling import Cohort, CohortOptions, cohort_of
 from trainer.cohort.problems import Problem, counted, examples
+from trainer.cohort.visits.origins import Origins
 
 THUMBNAIL_SIDE = 64
 
@@ -36,6 +37,7 @@ class Surveyor:
     """Remembers what it has read, so that a change of column or class shows at once."""
 
     def __init__(self) -> None:
+        self._origins = Origins()
         self._found: dict[Path, Findings] = {}
         self._sketches: dict[str, Array | str] = {}  # or why the picture cannot be read
         self._thumbnails: dict[str, Image.Image | None] = {}
@@ -51,7 +53,9 @@ class Surveyor:
         if data not in self._found:
             self._found[data] = _search([data] if data.is_dir() else [], outdated)
         found = self._found[data]
-        cohort = cohort_of(found.sources, data, labels, options, folds, found.passed_over)
+        cohort = cohort_of(
+            found.sources, data, labels, options, folds, found.passed_over, self._origins
+        )
         kinds = {entry.source.lower().endswith(PICTURE_SUFFIXES) for entry in cohort.entries}
         pictures = kinds == {True}
         if pictures and cohort.usable and not all(entry.subject for entry in cohort.entries):

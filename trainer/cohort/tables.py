@@ -2,11 +2,12 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -28,10 +29,24 @@ class TableError(Exception):
     """The table cannot be read. The message names the cause."""
 
 
+class SheetError(TableError):
+    """It is unclear which sheet of a workbook is meant."""
+
+    def __init__(self, message: str, sheets: Sequence[str]) -> None:
+        super().__init__(f"{message}: {', '.join(sheets)}.")
+        self.sheets = tuple(sheets)
+
+
 @dataclass(frozen=True)
 class Row:
     line: int  # as an editor or a spreadsheet numbers it
     cells: dict[str, str]
+    file: str = ""  # where the table lies in several
+    inherited: frozenset[str] = frozenset()  # columns that are of the person, not of this visit
+
+    @property
+    def place(self) -> str:
+        return f"{self.file} line {self.line}".lstrip()
 
 
 @dataclass(frozen=True)
@@ -39,6 +54,8 @@ class Table:
     columns: tuple[str, ...]
     rows: tuple[Row, ...]
     repeated: frozenset[str]  # names shared by several columns that disagree
+    sheets: tuple[str, ...] = ()  # of a workbook
+    sheet: str = ""  # the one that was read
 
 
 def name_key(name: str) -> str:
@@ -66,17 +83,31 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 
-def read_table(path: Path, expected: Iterable[str]) -> Table:
-    """Read every cell as text. The header is the early row with the most `expected` names."""
+def read_table(
+    path: Path,
+    expected: Iterable[str],
+    sheet: str | None = None,
+    suits: Callable[[list[str]], bool] = lambda header: False,
+) -> Table:
+    """Read every cell as text. The header is the early row with the most `expected` names.
+
+    Without `sheet`, a workbook must have just one whose header `suits`, or else fits best.
+    """
     keys = {name_key(name) for name in expected}
     try:
         _check_size(path.stat().st_size)
         if path.suffix.lower() in (".xls", ".ods", ".numbers"):
             raise TableError(f"{path.suffix} files are not read; save it as xlsx or CSV")
-        lines = _workbook(path, keys) if zipfile.is_zipfile(path) else _delimited(path, keys)
+        if zipfile.is_zipfile(path):
+            lines, sheets, used = _workbook(path, keys, sheet, suits)
+        else:
+            lines, sheets, used = _delimited(path, keys), (), ""
         if not lines:
             raise TableError("it is empty")
-        return _tabulate(lines[_find_header(lines, keys)[1] :])
+        table = _tabulate(lines[_find_header(lines, keys)[1] :])
+        return replace(table, sheets=sheets, sheet=used)
+    except SheetError:
+        raise
     except OSError as error:
         raise TableError(f"Cannot read {path.name}: {error.strerror}.") from error
     except TableError as error:
@@ -134,23 +165,43 @@ def _delimited(path: Path, keys: set[str]) -> Lines:
     return list(_filled(_split(text, max(",;\t|", key=fit), strict=True)))
 
 
-def _workbook(path: Path, keys: set[str]) -> Lines:
+def _workbook(
+    path: Path, keys: set[str], wanted: str | None, suits: Callable[[list[str]], bool]
+) -> tuple[Lines, tuple[str, ...], str]:
+    """One sheet's lines, the names of all that are visible, and its own."""
     import openpyxl
 
     def lines(sheet: Any) -> Iterator[tuple[int, list[str]]]:
         sheet.reset_dimensions()  # some programs record a wrong size
         return _filled(enumerate(([_shown(cell) for cell in row] for row in sheet.rows), start=1))
 
-    def fit(sheet: Any) -> int:
-        return _find_header(list(islice(lines(sheet), HEADER_SEARCH_ROWS)), keys)[0][0]
+    def fit(sheet: Any) -> float:
+        early = list(islice(lines(sheet), HEADER_SEARCH_ROWS))
+        (known, _), index = _find_header(early, keys)
+        if len(early) < index + 2:  # no row below the header
+            return -1
+        return math.inf if suits(early[index][1]) else known
+
+    def choose(sheets: dict[str, Any]) -> str:
+        if wanted:
+            if found := find_column(sheets, wanted):
+                return found
+            raise SheetError(f"{path.name} has no sheet {wanted}. It has", list(sheets))
+        fits = {name: fit(sheet) for name, sheet in sheets.items()}
+        most = max(fits.values())
+        best = [name for name in sheets if fits[name] == most]
+        if len(best) > 1 and most >= 0:
+            raise SheetError(f"Several sheets of {path.name} could hold the labels", best)
+        return best[0]
 
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(sum(member.file_size for member in archive.infolist()))
         with path.open("rb") as file:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            return list(lines(max(visible, key=fit)))
+            visible = {s.title: s for s in book.worksheets if s.sheet_state == "visible"}
+            name = choose(visible)
+            return list(lines(visible[name])), tuple(visible), name
     except (KeyError, ValueError, SyntaxError, zipfile.BadZipFile) as error:
         raise TableError(f"it is not a readable xlsx workbook ({error})") from error
 

@@ -55,7 +55,7 @@ class DataPage(WizardPage):
         super().__init__()
         self.survey: Survey | None = None
         self.reader = Background(self)
-        self._surveyor, self._outdated = Surveyor(), threading.Event()
+        self.surveyor, self._outdated = Surveyor(), threading.Event()
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_MS)
         self._pause.timeout.connect(self._look)
 
@@ -146,7 +146,7 @@ class DataPage(WizardPage):
             self._look_soon()
 
     def _check_again(self) -> None:
-        self._surveyor = Surveyor()
+        self.surveyor = Surveyor()
         self._look_soon()
 
     def _choose_normal(self, name: str) -> None:
@@ -169,7 +169,7 @@ class DataPage(WizardPage):
         self._outdated = threading.Event()
         arguments = data, self.labels.path, self._options(), LEAST_FOLDS, self._outdated
         self.reader.run(
-            partial(self._surveyor.survey, *arguments),
+            partial(self.surveyor.survey, *arguments),
             self._show,
             lambda error: self._say(f"The folder cannot be searched: {error}", "error"),
         )
@@ -244,7 +244,7 @@ class DataPage(WizardPage):
                 tile.setStyleSheet(f"QLabel {{ background: {theme.CANVAS} }}")
                 tile.setToolTip("" if self._hidden else plain_tooltip(entry.name))
                 self._gallery.addWidget(tile, row, place)
-                read = partial(self._surveyor.thumbnail, entry.source)
+                read = partial(self.surveyor.thumbnail, entry.source)
                 self.reader.run(
                     read, partial(_show_thumbnail, tile), partial(_show_thumbnail, tile)
                 )

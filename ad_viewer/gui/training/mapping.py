@@ -7,7 +7,8 @@ from ad_viewer.gui.training.parts import Chooser, row_of
 from ad_viewer.gui.widgets.controls import fill_combo, plain_label
 from ad_viewer.gui.widgets.table import TextTable
 from trainer.cohort.classes import map_values, value_key
-from trainer.cohort.labelling import USUAL_COLUMNS, Cohort
+from trainer.cohort.labelling import Cohort
+from trainer.cohort.rows.columns import USUAL_COLUMNS
 from trainer.cohort.tables import tidy
 
 LEAVE_OUT = "(leave out)"

@@ -6,31 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from tests.trainer.cohort.reading import labels, said
 from trainer.cohort.classes import order_classes
 from trainer.cohort.labelling import CohortOptions, find_cohort
-
-
-@pytest.fixture
-def make(tmp_path):
-    """A cohort of empty files: finding one reads no voxels."""
-
-    def build(files, table=None, folds=0, name="labels.csv", **options):
-        for file in files.split():
-            (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / file).touch()
-        if table:
-            (tmp_path / name).write_text(table, encoding="utf-8")
-        return find_cohort(tmp_path, None, CohortOptions(**options), folds)
-
-    return build
-
-
-def labels(cohort):
-    return {entry.name: entry.label for entry in cohort.entries}
-
-
-def said(cohort):
-    return "\n".join(f"{problem.message} {problem.remedy}" for problem in cohort.problems)
 
 
 def test_007_and_7_are_two_subjects_in_a_table_with_a_byte_order_mark(make):
@@ -60,7 +38,7 @@ def test_oasis_own_table_with_ratings_spelled_three_ways(make):
     assert cohort.values == {"0": 1, "0.5": 3, "2": 1}
     first = cohort.entries[0]
     assert (first.subject, first.age, first.sex) == ("OAS1_0001", 71, "F")
-    assert "OAS1_0006_MR1 (line 7)" in said(cohort)
+    assert "OAS1_0006_MR1_mpr-1.hdr (line 7)" in said(cohort)
 
 
 ADNI = " ".join(
@@ -94,13 +72,14 @@ def test_adni_own_tables(make, table, options, expected):
     assert not cohort.problems
 
 
-def test_bids_takes_t1_scans_of_every_session_and_no_derivatives(make):
+def test_bids_takes_t1_scans_and_no_derivatives(make):
     cohort = make(
         "sub-01/ses-1/anat/sub-01_ses-1_T1w.nii.gz sub-01/ses-2/anat/sub-01_ses-2_T1w.nii.gz "
         "sub-010/anat/sub-010_T1w.nii sub-010/anat/sub-010_T2w.nii "
         "derivatives/x/sub-01/anat/sub-01_T1w.nii",
         "participant_id\tgroup\tage\nsub-01\tpatient\tn/a\nsub-010\tcontrol\t89+\n",
         name="participants.tsv",
+        every_visit=True,
     )
     assert cohort.classes == ("control", "patient")
     assert [(e.subject, e.age) for e in cohort.entries] == [
@@ -163,8 +142,9 @@ def test_every_problem_is_listed_at_once(make):
         folds=2,
     )
     assert labels(cohort) == {"a.nii": "CN", "b.nii": "AD", "e.nii": "CN"}
-    for sign in ("ghost (line 8)", "stray.nii", "t1.nii (line 9)", "c (line 4)", "d (lines 5, 6)"):
+    for sign in ("ghost (line 8)", "stray.nii", "(t1.nii, line 9)", "c.nii (line 4)"):
         assert sign in said(cohort)
+    assert "d.nii (line 5, line 6)" in said(cohort)
     assert "old (a.nii)" in said(cohort)
     assert [p.message for p in cohort.problems if p.fatal] == [
         "Class AD has 1 subject, too few for 2 folds."
