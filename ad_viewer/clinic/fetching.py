@@ -12,7 +12,14 @@ from pynetdicom import build_context, build_role, evt
 from ad_viewer.clinic.archive import Archive, ArchiveError, UnreachableArchiveError, Watch
 from ad_viewer.clinic.association import associate, fault_in
 from ad_viewer.clinic.cache import private_place
-from ad_viewer.clinic.searching import ArchivedSeries, earlier_studies, find_series
+from ad_viewer.clinic.searching import (
+    ArchivedSeries,
+    ArchivedStudy,
+    earlier_studies,
+    find_series,
+    likeliest_t1,
+)
+from ad_viewer.imaging.formats.dicom.sequences import named_as_plain_t1
 from ad_viewer.imaging.identity import Patient, Study
 from ad_viewer.runtime.files import atomic_folder
 
@@ -40,10 +47,14 @@ _OUT_OF_RESOURCES, _NOT_ASKED_FOR, _SOME_FAILED = 0xA700, 0xA900, 0xB000
 
 
 @dataclass(frozen=True)
-class Earlier:
+class Fetched:
     folders: list[Path]  # one for each whole series
     faults: list[str]  # a sentence for each that is missing
     studies: int
+
+
+def place_of(archive: Archive, study_uid: str, series_uid: str) -> Path:
+    return private_place(f"{archive} {study_uid}", series_uid)
 
 
 def fetch_series(archive: Archive, series: ArchivedSeries, watch: Watch | None = None) -> Path:
@@ -51,7 +62,7 @@ def fetch_series(archive: Archive, series: ArchivedSeries, watch: Watch | None =
     if not series.uid:  # an empty key would ask for every series
         raise ArchiveError(f"{archive} gave this series no UID.")
     try:
-        folder = private_place(f"{archive} {series.study_uid}", series.uid)
+        folder = place_of(archive, series.study_uid, series.uid)
         if not (folder.is_dir() and len(list(folder.iterdir())) == series.images):
             with atomic_folder(folder) as scratch:
                 _get(archive, series, _Receiver(series, scratch, watch or Watch()))
@@ -62,7 +73,7 @@ def fetch_series(archive: Archive, series: ArchivedSeries, watch: Watch | None =
     return folder
 
 
-def fetch_earlier(archive: Archive, patient: Patient, study: Study, watch: Watch) -> Earlier:
+def fetch_earlier(archive: Archive, patient: Patient, study: Study, watch: Watch) -> Fetched:
     """Every MR series of the patient's earlier studies. One that fails does not stop the rest."""
     studies = earlier_studies(archive, patient, study)
     wanted = [
@@ -71,6 +82,28 @@ def fetch_earlier(archive: Archive, patient: Patient, study: Study, watch: Watch
         for series in find_series(archive, one.study.uid)
         if series.is_mr
     ]
+    return Fetched(*_fetch_each(archive, wanted, watch), len(studies))
+
+
+def fetch_t1s(archive: Archive, studies: list[ArchivedStudy], watch: Watch) -> Fetched:
+    """The likeliest T1 of each study."""
+    wanted = []
+    for done, one in enumerate(studies):
+        if watch.cancelled.is_set():
+            raise ArchiveError("It was cancelled.")
+        watch.tell(f"Listing study {done + 1} of {len(studies)}")
+        best = likeliest_t1(find_series(archive, one.study.uid))
+        if best and best.is_mr and named_as_plain_t1(best.description):
+            wanted.append((one, best))
+    folders, faults = _fetch_each(archive, wanted, watch)
+    if lacking := len(studies) - len(wanted):
+        faults.append(f"Studies passed over, with no series named as a plain T1: {lacking}.")
+    return Fetched(folders, faults, len(studies))
+
+
+def _fetch_each(
+    archive: Archive, wanted: list[tuple[ArchivedStudy, ArchivedSeries]], watch: Watch
+) -> tuple[list[Path], list[str]]:
     folders, faults = [], []
     for done, (one, series) in enumerate(wanted):
         inner = watch.within(f"Series {done + 1} of {len(wanted)}")
@@ -84,7 +117,7 @@ def fetch_earlier(archive: Archive, patient: Patient, study: Study, watch: Watch
                 if untried := len(wanted) - done - 1:
                     faults.append(f"The remaining {untried} series did not arrive either.")
                 break
-    return Earlier(folders, faults, len(studies))
+    return folders, faults
 
 
 @dataclass

@@ -10,6 +10,7 @@ from pynetdicom import build_context
 from ad_viewer.clinic.archive import Archive, ArchiveError
 from ad_viewer.clinic.association import associate, fault_in
 from ad_viewer.imaging.formats.dicom.demographics import patient_of, study_of, text
+from ad_viewer.imaging.formats.dicom.sequences import named_as_plain_t1
 from ad_viewer.imaging.identity import Patient, Study
 
 MOST_MATCHES = 500
@@ -93,6 +94,15 @@ def find_series(archive: Archive, study_uid: str) -> list[ArchivedSeries]:
             )
         )
     return sorted(found, key=lambda one: one.number or 0)
+
+
+def likeliest_t1(found: list[ArchivedSeries]) -> ArchivedSeries | None:
+    """An archive's list gives only names and sizes to go by."""
+    return max(
+        found,
+        key=lambda one: (one.is_mr, named_as_plain_t1(one.description), one.images or 0),
+        default=None,
+    )
 
 
 def earlier_studies(archive: Archive, patient: Patient, study: Study) -> list[ArchivedStudy]:

@@ -20,6 +20,7 @@ CREATE TABLE visits (
     date TEXT,
     probability REAL,
     percentile INTEGER,
+    analysed INTEGER NOT NULL DEFAULT 0,
     words TEXT NOT NULL,  -- what the filter searches
     origin TEXT NOT NULL,  -- the patient's key before the user joined any
     header TEXT NOT NULL,

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from ad_viewer.clinic.worklist.rows import State
 from ad_viewer.clinic.worklist.visits import searchable
 
-SortBy = Literal["patient", "date", "state", "probability", "percentile"]
+SortBy = Literal["patient", "date", "probability", "percentile"]
 
 
 class Key(NamedTuple):
@@ -20,6 +20,7 @@ class Key(NamedTuple):
     date: str | None
     probability: float | None
     percentile: int | None
+    analysed: bool
     words: str
 
 

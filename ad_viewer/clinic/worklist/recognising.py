@@ -38,7 +38,7 @@ def content_key(scan: Scan) -> str:
         lattice = np.ascontiguousarray(voxels[::3, ::3, ::3, 0], "<f4")
         total = int(voxels.view(f"u{voxels.itemsize}").sum(dtype=np.uint64))
         place = np.rint(scan.affine * 100).astype(int).tolist()
-        _CONTENTS[scan] = _digest(hashlib.sha256(lattice).hexdigest(), total, voxels.shape, place)
+        _CONTENTS[scan] = _digest(hashlib.sha256(lattice.data).hexdigest(), total, voxels.shape, place)
     return _CONTENTS[scan]
 
 

@@ -28,6 +28,7 @@ class Summary:
     inconclusive: bool = False
     reason: str | None = None
     warnings: tuple[str, ...] = ()
+    measured: bool = True  # False if the reader went on before the volumes came
 
     @classmethod
     def of(cls, record: Record, model: str, normal: str | None) -> Summary:
@@ -73,6 +74,7 @@ class Listed:
     # "age" and "sex", each only if it was typed. None and "" mean typed as unknown.
     typed: Mapping[str, Any]
     result: Summary | None
+    stamp: str  # of the source, when the scan was last seen there
 
     @property
     def age(self) -> float | None:

@@ -117,9 +117,12 @@ class Worklist:
         manifest = result.manifest
         normal = manifest.classes[0] if manifest.ordered else None
         summary = Summary.of(to_json(result), manifest.name, normal)
-        unmeasured = result.visit.anatomy is None and not result.visit.refusal
-        if unmeasured and (row := self.get(id)) and row.result:
-            summary = replace(summary, volumes=row.result.volumes, percentile=row.result.percentile)
+        if result.visit.anatomy is None and not result.visit.refusal:
+            last = (row := self.get(id)) and row.result
+            kept = last if last and last.volumes else replace(summary, measured=False)
+            summary = replace(
+                summary, volumes=kept.volumes, percentile=kept.percentile, measured=kept.measured
+            )
         self.save_summary(id, summary)
 
     def save_summary(self, id: int, summary: Summary) -> None:
@@ -169,9 +172,9 @@ class Worklist:
             query = "UPDATE visits SET patient_key = :key, origin = :key WHERE id = :id"
             link.execute(query, {"key": lone_key(), "id": id})
 
-    def remove_patients(self, ids: Sequence[int]) -> int:
+    def remove_patients(self, ids: Sequence[int]) -> list[str]:
         """Erase these visits' patients, and our copies of what an archive sent of them. Returns
-        how many visits went. The user's own scans are not touched. It rewrites the whole store."""
+        their sources. The user's own scans are not touched. It rewrites the whole store."""
         with self._database.writing() as link:
             rows = link.execute(
                 "DELETE FROM visits WHERE patient_key IN (SELECT patient_key FROM visits "
@@ -182,7 +185,7 @@ class Worklist:
                 self._known.pop(id, None)
                 forget_series(os.fsdecode(source))
         self._database.scrub()
-        return len(rows)
+        return [os.fsdecode(source) for _, source in rows]
 
     def export_csv(
         self, path: Path, ids: Sequence[int] | None = None, identity: bool = False

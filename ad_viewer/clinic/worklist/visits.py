@@ -38,10 +38,11 @@ def listed(row: sqlite3.Row) -> Listed:
         row["patient_key"],
         os.fsdecode(row["source"]),
         Patient(**dated(row["patient"], "birth_date")),
-        Study(**study | {"protocol": Protocol(**study["protocol"])}),
+        Study(protocol=Protocol(**study.pop("protocol")), **study),
         row["state"],
         json.loads(row["typed"]),
         result and Summary(**result | {"warnings": tuple(result["warnings"])}),
+        row["stamp"],
     )
 
 
@@ -71,7 +72,7 @@ def claim(database: Database, seen: Sighting, content: str) -> int | None:
         if not (rows := settled + waiting):
             return None
         visit = int(rows[0]["id"])
-        if not settled and (rows[0]["source"], True) == (source, rows[0]["stamp"] != stamp):
+        if not settled and rows[0]["source"] == source and rows[0]["stamp"] != stamp:
             set_result(database, visit, None)  # it may be that of the file's predecessor
         link.executemany("DELETE FROM visits WHERE id = ?", [(row["id"],) for row in rows[1:]])
         link.execute("UPDATE visits SET content = ? WHERE id = ?", (content, visit))
@@ -120,9 +121,10 @@ def insert(database: Database, seen: Sighting, content: str | None) -> int:
 
 def set_result(database: Database, visit: int, result: Summary | None) -> None:
     keys = (result.probability, result.percentile) if result else (None, None)
+    analysed = bool(result and result.status != "failed" and result.measured)
     with database.writing() as link:
-        query = "UPDATE visits SET probability = ?, percentile = ? WHERE id = ?"
-        if link.execute(query, (*keys, visit)).rowcount and result:
+        query = "UPDATE visits SET probability = ?, percentile = ?, analysed = ? WHERE id = ?"
+        if link.execute(query, (*keys, analysed, visit)).rowcount and result:
             link.execute("REPLACE INTO results VALUES (?, ?)", (visit, json.dumps(vars(result))))
         else:
             link.execute("DELETE FROM results WHERE visit = ?", (visit,))

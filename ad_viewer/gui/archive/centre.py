@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 from ad_viewer.clinic.cache import forget_fetched
 from ad_viewer.gui.archive.errand import ErrandDialog
 from ad_viewer.gui.archive.remembered import remembered_archive
+from ad_viewer.imaging.identity import Study
 from ad_viewer.imaging.scan import Scan
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ class ArchiveCentre(QObject):
 
     fetched = Signal(str)  # a source to open
     earlier_fetched = Signal(object)  # a list of Candidate, for the chooser
+    gathered = Signal(list, str)  # folders for the worklist, and what did not arrive
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
@@ -48,7 +50,18 @@ class ArchiveCentre(QObject):
             self._search.patient_id.setText(patient_id)
             self._search.fetched.connect(self.fetched)
             self._search.earlier_fetched.connect(self.earlier_fetched)
+            self._search.gathered.connect(self.gathered)
         self._search.open()
+
+    def fetch_again(self, source: str, study: Study) -> None:
+        """Offer to fetch a series whose copy is gone from the cache."""
+        from ad_viewer.gui.archive.refetch_dialog import RefetchDialog
+
+        if (archive := remembered_archive()) is None:
+            return self.set_up(lambda: self.fetch_again(source, study))
+        dialog = RefetchDialog(archive, source, study, self._window)
+        dialog.fetched.connect(self.fetched)
+        _open_once(dialog)
 
     def send(self, result: "Result", scan: Scan) -> None:
         from ad_viewer.gui.archive.send_dialog import SendDialog

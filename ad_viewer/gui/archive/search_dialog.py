@@ -9,13 +9,18 @@ from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QPushButton, QVBoxLayout, 
 
 from ad_viewer.clinic.archive import Archive, Watch
 from ad_viewer.clinic.cache import cache_folder
-from ad_viewer.clinic.fetching import Earlier, fetch_earlier, fetch_series
-from ad_viewer.clinic.searching import ArchivedSeries, ArchivedStudy, find_series, find_studies
+from ad_viewer.clinic.fetching import Fetched, fetch_earlier, fetch_series, fetch_t1s
+from ad_viewer.clinic.searching import (
+    ArchivedSeries,
+    ArchivedStudy,
+    find_series,
+    find_studies,
+    likeliest_t1,
+)
 from ad_viewer.gui.archive.errand import ErrandDialog
 from ad_viewer.gui.state.captions import free_text
 from ad_viewer.gui.widgets.controls import button, plain_label
 from ad_viewer.gui.widgets.table import TextTable
-from ad_viewer.imaging.formats.dicom.sequences import named_as_plain_t1
 from ad_viewer.imaging.formats.discovery import search
 from ad_viewer.imaging.formats.opening import Candidate, candidates_of
 from ad_viewer.imaging.identity import Patient
@@ -26,6 +31,7 @@ _IDENTITY_COLUMNS = 3
 class SearchDialog(ErrandDialog):
     fetched = Signal(str)  # the source of a whole series
     earlier_fetched = Signal(object)  # a list of Candidate
+    gathered = Signal(list, str)  # folders for the worklist, and what did not arrive
 
     def __init__(
         self, archive: Archive, parent: QWidget | None, hide_identity: bool = False
@@ -44,6 +50,9 @@ class SearchDialog(ErrandDialog):
         self.studies = TextTable(headings, stretch=5)
         self.series = TextTable(("Series", "Description", "Modality", "Images"), stretch=1)
         self.earlier = button("Fetch this patient's earlier studies", self._fetch_earlier)
+        self.list_one = button("Add to the worklist", lambda: self._gather(every=False))
+        self.list_all = button("Add all", lambda: self._gather(every=True))
+        self.list_all.setToolTip("Fetch the T1 of every study above, and add it to the worklist")
         self.stop = button("Stop", self._stop)
         self.open_button = button("Open", self._open, "primary")
         self._lay_out()
@@ -66,7 +75,10 @@ class SearchDialog(ErrandDialog):
         idle, series = not self.watch, self._chosen_series
         self.stop.setEnabled(not idle)
         self.earlier.setEnabled(idle and self._chosen_study is not None)
-        self.open_button.setEnabled(idle and series is not None and series.is_mr)
+        self.list_all.setEnabled(idle and bool(self._studies))
+        self.list_all.setText(f"Add all {len(self._studies)}" if self._studies else "Add all")
+        for each in (self.open_button, self.list_one):
+            each.setEnabled(idle and series is not None and series.is_mr)
 
     @property
     def _chosen_study(self) -> ArchivedStudy | None:
@@ -84,7 +96,8 @@ class SearchDialog(ErrandDialog):
             line.setAccessibleName(line.placeholderText())
             keys.addWidget(line, share)
         keys.addWidget(self.find_button)
-        foot.addWidget(self.earlier)
+        for each in (self.earlier, self.list_one, self.list_all):
+            foot.addWidget(each)
         foot.addStretch()
         for each in (self.stop, button("Close", self.reject), self.open_button):
             foot.addWidget(each)
@@ -140,9 +153,8 @@ class SearchDialog(ErrandDialog):
             for x in found
         ]
         self.series.set_rows([[str(cell or "") for cell in row] for row in rows])
-        merits = [(x.is_mr, named_as_plain_t1(x.description), x.images or 0) for x in found]
-        if found:
-            self.series.selectRow(merits.index(max(merits)))
+        if best := likeliest_t1(found):
+            self.series.selectRow(found.index(best))
         self.say("")
 
     def _stop(self) -> None:
@@ -160,8 +172,26 @@ class SearchDialog(ErrandDialog):
         self.accept()
         self.fetched.emit(str(folder))
 
+    def _gather(self, every: bool) -> None:
+        """The one study's chosen series, or the likeliest T1 of every study."""
+        studies, series = self._studies, self._chosen_series
+
+        def fetch(watch: Watch) -> Fetched:
+            if series and not every:
+                return Fetched([fetch_series(self.archive, series, watch)], [], 1)
+            return fetch_t1s(self.archive, studies, watch)
+
+        self.run("Fetching…", fetch, self._hand_over)
+
+    def _hand_over(self, fetched: Fetched) -> None:
+        remarks = " ".join(fetched.faults)
+        self.say(remarks, "warning")
+        if fetched.folders:
+            self.accept()
+            self.gathered.emit(list(map(str, fetched.folders)), remarks)
+
     def _fetch_earlier(self) -> None:
-        def fetch(watch: Watch) -> tuple[Earlier, list[Candidate]]:
+        def fetch(watch: Watch) -> tuple[Fetched, list[Candidate]]:
             assert one
             earlier = fetch_earlier(self.archive, one.patient, one.study, watch)
             found = candidates_of(search(earlier.folders), cache_folder())
@@ -170,7 +200,7 @@ class SearchDialog(ErrandDialog):
         if one := self._chosen_study:
             self.run("Looking for earlier studies…", fetch, lambda news: self._earlier(*news))
 
-    def _earlier(self, earlier: Earlier, candidates: list[Candidate]) -> None:
+    def _earlier(self, earlier: Fetched, candidates: list[Candidate]) -> None:
         studies = f"{earlier.studies} earlier {'study' if earlier.studies == 1 else 'studies'}"
         arrived = f"{len(earlier.folders)} MR series of {studies} arrived."
         words = arrived if earlier.studies else "The archive has no earlier study of this patient."
