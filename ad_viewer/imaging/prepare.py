@@ -8,7 +8,13 @@ from functools import partial
 import numpy as np
 
 from ad_viewer.imaging.gate import limits
-from ad_viewer.imaging.gate.before_alignment import screen_format, screen_labels, screen_size
+from ad_viewer.imaging.gate.before_alignment import (
+    EMPTY,
+    round_the_head,
+    screen_format,
+    screen_labels,
+    screen_size,
+)
 from ad_viewer.imaging.gate.measurements import ProbeReadings, coverage, noise, own_shape_mm
 from ad_viewer.imaging.gate.spectrum import Spectrum
 from ad_viewer.imaging.gate.verdict import Check, Quality, Refusal
@@ -38,7 +44,7 @@ class Prepared:
 def prepare(scan: Scan) -> Prepared:
     """Raises `Refusal` for all but a well-aligned T1 of a human brain, judged from the image."""
     screen_format(scan)
-    volume = Volume(scan.volume, scan.affine)
+    volume = round_the_head(Volume(scan.volume, scan.affine))
     screen_labels(volume)
     slab = find_slab(volume) if scan.claims_mni else None
     if not slab:
@@ -119,7 +125,7 @@ def _bright_level(values: Array) -> float:
     some = np.minimum(some, np.percentile(some, 99.99))  # a few wild voxels must not set the mean
     bright = float(np.percentile(some[some >= min(some.mean(), some.max())], 95))
     if not bright > max(np.percentile(some, 2), 0):
-        raise Refusal("The image is empty: it has the same value almost everywhere.")
+        raise Refusal(EMPTY)
     return bright
 
 

@@ -12,13 +12,16 @@ from ad_viewer.imaging.formats.unread import MAY_HOLD_SCANS, format_of
 from ad_viewer.imaging.scan import Scan, UnreadableScanError
 
 
-def read_scan(source: str | Path) -> Scan:
+def read_scan(source: str | Path, every_frame: bool = True) -> Scan:
     """Read a file, folder, archive or `FOLDER#SERIESNUMBER`. Raises UnreadableScanError.
+
+    No series of volumes is scored, so a caller that will not show it can do without `every_frame`.
+    The first frame may then stand in for the others.
 
     No message quotes the path, which may hold a patient's name.
     """
     with true_causes():
-        return mend_dropouts(_read(source))
+        return mend_dropouts(_read(source, every_frame))
 
 
 @contextmanager
@@ -41,7 +44,7 @@ def true_causes() -> Iterator[None]:
         raise UnreadableScanError(f"The file cannot be read: {cause}.") from error
 
 
-def _read(source: str | Path) -> Scan:
+def _read(source: str | Path, every_frame: bool) -> Scan:
     # Each format's library is imported only when a file needs it.
     found = resolve(source)
     if not isinstance(found, Path):
@@ -62,7 +65,7 @@ def _read(source: str | Path) -> Scan:
     if name.endswith(VOLUME_SUFFIXES):
         from ad_viewer.imaging.formats.nifti import read_volume
 
-        return read_volume(found)
+        return read_volume(found, every_frame)
     if (kind := format_of(found)) in MAY_HOLD_SCANS:
         raise UnreadableScanError(f"The file's format, {kind}, is not supported.")
     raise UnreadableScanError("The file is not NIfTI, Analyze, MGH, NRRD, MHA, DICOM, PNG or JPEG.")

@@ -73,7 +73,7 @@ def analyze_task(task: Task) -> Outcome:
     analyzer = warm_analyzer(task.model, task.identity)
     content = read_content(task.source) if task.out else None
     try:
-        scan = read_scan(task.source)
+        scan = read_scan(task.source, every_frame=False)
     except UnreadableScanError as error:
         return Outcome(to_json(Result.failed(task.name, str(error), analyzer.manifest)))
     if content and read_content(task.source, content) != content:  # it changed while being read

@@ -1,28 +1,42 @@
-"""What every reader shares: the size limit, and the turn from a file's axis order to RAS."""
+"""What every reader shares: the voxels' type, and the turn from a file's axis order to RAS."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
 
 from ad_viewer.imaging.formats.overlay import FileGrid, Forms
-from ad_viewer.imaging.scan import Array, Grid, Scan, UnreadableScanError
+from ad_viewer.imaging.scan import Array, Grid, Scan
 
-MAX_VOXELS = 1_000_000_000  # over all frames; a 0.5 mm head has about 100 million
+PIECE = 1 << 20  # voxels converted at a time
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
-def check_size(shape: Sequence[int], limit: int = MAX_VOXELS) -> None:
-    """Refuse what a header claims before anything is allocated for it."""
-    claimed = " x ".join(str(length) for length in shape)
-    if min(shape, default=0) < 1:
-        raise UnreadableScanError(f"The header gives an empty or negative size ({claimed}).")
-    if math.prod(int(length) for length in shape) > limit:
-        raise UnreadableScanError(
-            f"The header claims {claimed} voxels, above the size limit of {limit:,}."
-        )
+def voxel_type(stored: np.dtype[Any], scaled: bool = False) -> np.dtype[Any]:
+    as_stored = stored.names or (stored.kind in "iu" and not scaled)
+    return stored.newbyteorder("=") if as_stored else np.dtype(np.float32)
+
+
+def gather(pieces: Iterable[Array], count: int, kind: np.dtype[Any]) -> tuple[Array, list[str]]:
+    """`count` finite, real voxels from pieces of any type, and warnings of what that changed."""
+    values = np.zeros(count, kind)  # takes no memory until written, so padding is left unwritten
+    filled, not_finite, is_complex = 0, 0, False
+    for raw in pieces:
+        piece = values[filled : filled + raw.size]
+        filled += raw.size
+        is_complex = raw.dtype.kind == "c"
+        if not raw.view(np.uint8).max():
+            continue
+        with np.errstate(over="ignore", invalid="ignore"):
+            piece[:] = np.abs(raw) if is_complex else raw
+        if kind.kind == "f" and not (finite := np.isfinite(piece)).all():
+            piece[~finite] = 0
+            not_finite += piece.size - int(np.count_nonzero(finite))
+    warnings = ["The voxels are complex numbers; their magnitude is used."] * is_complex
+    if not_finite:
+        warnings.append(f"{not_finite:,} voxels are NaN or infinite, and are treated as zero.")
+    return values, warnings
 
 
 def is_usable(affine: Array) -> bool:

@@ -16,19 +16,26 @@ from nibabel import Nifti1Header, Nifti2Header, Spm2AnalyzeHeader
 from nibabel.freesurfer.mghformat import MGHHeader
 from nibabel.spatialimages import HeaderDataError
 
-from ad_viewer.imaging.formats.assembly import check_size, oriented_scan, split_colour
+from ad_viewer.imaging.formats.assembly import (
+    PIECE,
+    gather,
+    oriented_scan,
+    split_colour,
+    voxel_type,
+)
 from ad_viewer.imaging.formats.overlay import Forms, forms_for, forms_in
 from ad_viewer.imaging.formats.placement import place
+from ad_viewer.imaging.formats.size_limits import MAX_HEADER_BYTES, check_size, check_volume
 from ad_viewer.imaging.formats.sources import PAIR_ENDING, other_half
 from ad_viewer.imaging.formats.storage import Opener, locate
 from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
 
-PIECE = 1 << 20  # voxels converted at a time
+Scaling = tuple[float, float] | None  # slope and intercept
 
 _header_repairs = logging.Logger("header repairs", level=100)  # nibabel would print each one
 
 
-def read_volume(path: Path) -> Scan:
+def read_volume(path: Path, every_frame: bool = True) -> Scan:
     """Read a single file, or a pair given by either half."""
     paired = PAIR_ENDING.search(path.name) is not None
     with _open(_half(path, "hdr") if paired else path) as stream:
@@ -40,9 +47,16 @@ def read_volume(path: Path) -> Scan:
     offset = int(header.get_data_offset())
     if not paired and offset == 0:
         offset = header.sizeof_hdr + 4  # some writers leave the field unset
-    with _open(_half(path, "img") if paired else path) as stream:
+    if offset > MAX_HEADER_BYTES:  # seeking in gzip unpacks all that it passes
+        raise UnreadableScanError(f"The header claims to be {offset:,} bytes long.")
+    stored, scaling = _voxel_format(header)
+    kind, data = voxel_type(stored, bool(scaling)), _half(path, "img") if paired else path
+    check_volume(shape, stored.itemsize, locate(data).packed_size)
+    frames = math.prod(shape[3:])
+    count = math.prod(shape if every_frame else shape[:3])
+    with _open(data) as stream:
         stream.seek(offset)
-        values, warnings = _read_values(stream, header, math.prod(shape))
+        values, warnings = gather(_pieces(stream, stored, scaling, count), count, kind)
         stream.read(PIECE)  # reaching the end makes gzip verify its checksum
 
     if sum(length > 1 for length in shape[3:]) > 1:
@@ -54,6 +68,8 @@ def read_volume(path: Path) -> Scan:
     if voxels.dtype.names:
         voxels, frames = split_colour(np.stack([voxels[name] for name in "RGB"], axis=-1))
         colour = None if frames is None else frames[:, :, :, 0]
+    if voxels.shape[3] < frames:
+        voxels = np.broadcast_to(voxels, (*voxels.shape[:3], frames))
     forms = _forms(header, start)
     return oriented_scan(voxels, placement.affine, colour, forms, **placement.facts(warnings))
 
@@ -87,7 +103,7 @@ def _forms(header: Any, start: bytes) -> Forms:
     return forms_for(header.get_best_affine())
 
 
-def _read_values(stream: IO[bytes], header: Any, count: int) -> tuple[Array, list[str]]:
+def _voxel_format(header: Any) -> tuple[np.dtype[Any], Scaling]:
     try:
         stored = header.get_data_dtype()
         slope, intercept = header.get_slope_inter()
@@ -97,25 +113,19 @@ def _read_values(stream: IO[bytes], header: Any, count: int) -> tuple[Array, lis
         ) from error
     if stored.itemsize == 0:
         raise UnreadableScanError("The voxel type (1-bit or 128-bit) is not supported.")
-    slope, intercept = slope or 1.0, intercept or 0.0
-    scaled = (slope, intercept) != (1.0, 0.0) and not stored.names
-    as_stored = stored.names or (stored.kind in "iu" and not scaled)
-    values = np.empty(count, stored.newbyteorder("=") if as_stored else np.float32)
-    not_finite = 0
+    scaling = slope or 1.0, intercept or 0.0
+    return stored, None if scaling == (1.0, 0.0) or stored.names else scaling
+
+
+def _pieces(
+    stream: IO[bytes], stored: np.dtype[Any], scaling: Scaling, count: int
+) -> Iterator[Array]:
     for first in range(0, count, PIECE):
-        piece = values[first : first + PIECE]
-        data = stream.read(piece.size * stored.itemsize)
-        if len(data) < piece.size * stored.itemsize:
+        length = min(PIECE, count - first) * stored.itemsize
+        if len(data := stream.read(length)) < length:
             raise EOFError
         raw = np.frombuffer(data, stored)
-        with np.errstate(over="ignore", invalid="ignore"):
-            if scaled:
-                raw = raw * np.float64(slope) + intercept
-            piece[:] = np.abs(raw) if stored.kind == "c" else raw
-        if not as_stored and not (finite := np.isfinite(piece)).all():
-            piece[~finite] = 0
-            not_finite += piece.size - int(np.count_nonzero(finite))
-    warnings = ["The voxels are complex numbers; their magnitude is used."] * (stored.kind == "c")
-    if not_finite:
-        warnings.append(f"{not_finite:,} voxels are NaN or infinite, and are treated as zero.")
-    return values, warnings
+        if scaling:
+            with np.errstate(over="ignore", invalid="ignore"):
+                raw = raw * np.float64(scaling[0]) + scaling[1]
+        yield raw

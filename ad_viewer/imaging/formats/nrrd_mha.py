@@ -1,15 +1,24 @@
 """NRRD and MetaImage files, by SimpleITK."""
 
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
-from ad_viewer.imaging.formats.assembly import check_size, oriented_scan, split_colour
+from ad_viewer.imaging.formats.assembly import (
+    PIECE,
+    gather,
+    oriented_scan,
+    split_colour,
+    voxel_type,
+)
 from ad_viewer.imaging.formats.overlay import forms_for
 from ad_viewer.imaging.formats.placement import IDENTITY, Placement, in_millimetres
+from ad_viewer.imaging.formats.size_limits import check_volume
 from ad_viewer.imaging.formats.sources import detached_data
-from ad_viewer.imaging.formats.storage import archive_of
+from ad_viewer.imaging.formats.storage import Opener, locate
 from ad_viewer.imaging.scan import Scan, UnreadableScanError
 
 
@@ -17,19 +26,38 @@ def read_nrrd_or_mha(path: Path) -> Scan:
     kind, io = (
         ("NRRD", "NrrdImageIO") if path.suffix.lower()[1] == "n" else ("MetaImage", "MetaImageIO")
     )
-    if archive_of(path):
+    try:
+        files = [locate(each) for each in (path, *detached_data(path))]
+    except FileNotFoundError:
         raise UnreadableScanError(
-            f"{kind} files cannot be read inside an archive. Unpack it first."
-        )
-    if not all(file.is_file() for file in detached_data(path)):
-        raise UnreadableScanError(f"The data file that this {kind} header names is missing.")
+            f"The data file that this {kind} header names is missing."
+        ) from None
+    packed = sum(file.packed_size for file in files)
+    if not files[0].archive:
+        return _read(path, kind, io, packed)
+    # ITK reads only from disk. The folder is private, and gone when the voxels are in memory.
+    with tempfile.TemporaryDirectory() as folder, Opener() as opener:
+        for file in files:
+            if file.path.parent != path.parent:
+                raise UnreadableScanError(
+                    f"This {kind} header's data lies in another folder. Unpack the archive first."
+                )
+            with opener.raw(file) as member, Path(folder, file.path.name).open("wb") as copy:
+                shutil.copyfileobj(member, copy)
+        return _read(Path(folder, path.name), kind, io, packed)
+
+
+def _read(path: Path, kind: str, io: str, packed_bytes: int) -> Scan:
     reader = sitk.ImageFileReader()
     reader.SetImageIO(io)
     reader.SetFileName(str(path))
     fault = f"The file does not start with a valid {kind} header."
     try:
         reader.ReadImageInformation()
-        check_size((*reader.GetSize(), reader.GetNumberOfComponents()))
+        components = reader.GetNumberOfComponents()
+        voxel_bytes = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
+        claimed = (*reader.GetSize(), *[components] * (components > 1))
+        check_volume(claimed, voxel_bytes, packed_bytes)
         fault = f"The {kind} file's voxels are truncated or damaged."
         image = reader.Execute()
     except RuntimeError:
@@ -45,16 +73,9 @@ def read_nrrd_or_mha(path: Path) -> Scan:
     unset = np.array_equal(direction, np.eye(spatial)) and not lps[:3, 3].any()
     placement = in_millimetres(Placement(affine, doubt=IDENTITY if unset else None), shape)
 
-    values, warnings = sitk.GetArrayFromImage(image), []
-    if values.dtype.kind == "c":
-        values = np.abs(values)
-        warnings.append("The voxels are complex numbers; their magnitude is used.")
-    if values.dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            values = values.astype(np.float32, copy=False)
-        if count := np.count_nonzero(faulty := ~np.isfinite(values)):
-            values[faulty] = 0
-            warnings.append(f"{count:,} voxels are NaN or infinite, and are treated as zero.")
+    stored = sitk.GetArrayViewFromImage(image).reshape(-1)
+    pieces = (stored[first : first + PIECE] for first in range(0, stored.size, PIECE))
+    values, warnings = gather(pieces, stored.size, voxel_type(stored.dtype))
     components = image.GetNumberOfComponentsPerPixel()
     voxels = (
         values.reshape(-1, *shape[::-1], components).transpose(3, 2, 1, 0, 4).reshape(*shape, -1)

@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from ad_viewer.imaging.formats.assembly import check_size, split_colour
+from ad_viewer.imaging.formats.assembly import split_colour
+from ad_viewer.imaging.formats.size_limits import MAX_PIXELS, check_picture_size
 from ad_viewer.imaging.scan import Grid, Picture, UnreadableScanError
-
-MAX_PIXELS = 64_000_000
 
 
 def read_picture(path: Path) -> Picture:
@@ -21,7 +20,7 @@ def read_picture(path: Path) -> Picture:
             f"The picture is above the size limit of {MAX_PIXELS:,} pixels."
         ) from error
     with opened:
-        check_size(opened.size, MAX_PIXELS)
+        check_picture_size(opened.size, path.stat().st_size)
         image = ImageOps.exif_transpose(opened)
     colour = None
     if image.mode == "L" or image.mode.startswith("I"):  # converting would clip 16-bit values

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from ad_viewer.imaging.formats.storage import ARCHIVE_SUFFIXES, archive_of, locate
+from ad_viewer.imaging.formats.storage import ARCHIVE_SUFFIXES, Opener, archive_of, locate
 
 ITK_SUFFIXES = (".nrrd", ".nhdr", ".mha", ".mhd")
 VOLUME_SUFFIXES = (
@@ -84,7 +84,7 @@ def other_half(path: Path, extension: str) -> Path | None:
 
 def detached_data(header: Path) -> list[Path]:
     """The file in which an NRRD or MetaImage header says that its voxels are."""
-    with header.open("rb") as stream:
+    with Opener() as opener, opener.stream(locate(header)) as stream:
         named = _DATA_FILE.search(stream.read(1 << 16))
     if not named or named[1].upper().startswith((b"LOCAL", b"LIST")) or b"%" in named[1]:
         return []

@@ -18,14 +18,11 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Self, cast
 
+from ad_viewer.imaging.formats.archive_index import entries_of
+from ad_viewer.imaging.formats.size_limits import check_unpacked_file
 from ad_viewer.imaging.scan import UnreadableScanError
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-GB = 10**9
-MAX_MEMBERS = 200_000
-MAX_ARCHIVE_BYTES = 32 * GB
-MAX_FILE_BYTES = 2 * GB  # of a packed DICOM file, which is unpacked in memory
-MAX_RATIO, ALWAYS_ALLOWED_BYTES = 200, GB // 2  # scans pack to between a half and a tenth
 UNPACKING_ERRORS = (
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -46,12 +43,15 @@ class StoredFile:
     member: zipfile.ZipInfo | tarfile.TarInfo | None = field(
         default=None, compare=False, repr=False
     )
+    packed_size: int = 0  # the room that it takes on disk; in a tar, its share of the whole
 
 
 def on_disk(path: Path) -> StoredFile:
     facts = path.stat()
     size = facts.st_size if stat.S_ISREG(facts.st_mode) else 0  # opening a pipe would block
-    return StoredFile(path, size, (facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino))
+    return StoredFile(
+        path, size, (facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino), packed_size=size
+    )
 
 
 def is_archive(path: Path) -> bool:
@@ -72,10 +72,6 @@ def locate(path: Path) -> StoredFile:
     raise FileNotFoundError(errno.ENOENT, "No such file in the archive")
 
 
-def unpacking_limit(packed_bytes: int, ceiling: int) -> int:
-    return min(ceiling, max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * packed_bytes))
-
-
 def members(archive: Path) -> dict[Path, StoredFile]:
     """The archive's visible files, in the order in which they are stored."""
     return _members(on_disk(archive))
@@ -83,55 +79,24 @@ def members(archive: Path) -> dict[Path, StoredFile]:
 
 @lru_cache(maxsize=4)
 def _members(archive: StoredFile) -> dict[Path, StoredFile]:
-    found = {}
-    limit, unpacked = unpacking_limit(archive.size, MAX_ARCHIVE_BYTES), 0
     try:
-        for count, (name, size, member) in enumerate(_index(archive.path), 1):
-            if (unpacked := unpacked + size) > limit:
-                raise UnreadableScanError(
-                    f"The archive unpacks to more than its size limit of {limit / GB:.1f} GB."
-                )
-            if count > MAX_MEMBERS:
-                raise UnreadableScanError(
-                    f"The archive holds more than the limit of {MAX_MEMBERS:,} files."
-                )
-            parts = [
-                part
-                for part in PurePosixPath(name.replace("\\", "/").replace(":", "_")).parts
-                if part.strip("/") not in ("", "..")
-            ]
-            if member and parts and not any(part.startswith(".") for part in parts):
-                path = archive.path.joinpath(*parts)
-                version = (*archive.version, count)
-                while path in found:  # a flattened export repeats its names
-                    path = path.with_name(f"{count}_{path.name}")
-                found[path] = StoredFile(path, size, version, archive.path, member)
+        entries = entries_of(archive.path)
     except (*UNPACKING_ERRORS, EOFError) as error:
         raise UnreadableScanError("The archive is truncated or damaged.") from error
+    found = {}
+    for count, (name, size, packed, member) in enumerate(entries, 1):
+        parts = [
+            part
+            for part in PurePosixPath(name.replace("\\", "/").replace(":", "_")).parts
+            if part.strip("/") not in ("", "..")
+        ]
+        if parts and not any(part.startswith(".") for part in parts):
+            path = archive.path.joinpath(*parts)
+            version = (*archive.version, count)
+            while path in found:  # a flattened export repeats its names
+                path = path.with_name(f"{count}_{path.name}")
+            found[path] = StoredFile(path, size, version, archive.path, member, packed)
     return found
-
-
-def _index(archive: Path) -> Iterator[tuple[str, int, zipfile.ZipInfo | tarfile.TarInfo | None]]:
-    """Each entry's name and size, with its handle if it is a plain file."""
-    if archive.suffix.lower() == ".zip":
-        with zipfile.ZipFile(archive) as zipped:
-            for each in zipped.infolist():
-                if each.flag_bits & 1:
-                    raise UnreadableScanError("The archive has a password. Unpack it first.")
-                if each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                    raise UnreadableScanError(
-                        "The archive's compression method is not supported. Unpack it first."
-                    )
-                yield each.filename, each.file_size, None if each.is_dir() else each
-    else:
-        with tarfile.open(archive) as tarred:
-            for entry in tarred:
-                yield entry.name, entry.size, entry if entry.isfile() else None
-            # tarfile takes a cut between two files for the end, unless a decompressor objects.
-            if isinstance(plain := tarred.fileobj, io.BufferedReader):
-                plain.seek(tarred.offset)
-                if plain.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-                    raise EOFError
 
 
 class Opener(ExitStack):
@@ -148,11 +113,11 @@ class Opener(ExitStack):
     @contextmanager
     def stream(self, file: StoredFile) -> Iterator[IO[bytes]]:
         """The content, not the name, tells whether to gunzip: browsers unpack and keep the name."""
-        with self._raw(file) as raw:
+        with self.raw(file) as raw:
             packed = raw.peek(2)[:2] == b"\x1f\x8b"
             yield cast(IO[bytes], gzip.GzipFile(fileobj=raw) if packed else raw)
 
-    def _raw(self, file: StoredFile) -> Any:
+    def raw(self, file: StoredFile) -> Any:
         if file.archive is None:
             return file.path.open("rb")
         zipped = isinstance(file.member, zipfile.ZipInfo)
@@ -168,17 +133,11 @@ def rewound(file: StoredFile, stream: IO[bytes], start: bytes = b"") -> IO[bytes
     if file.archive is None and not isinstance(stream, gzip.GzipFile):
         stream.seek(0)
         return stream
-    whole, limit = io.BytesIO(), unpacking_limit(file.size, MAX_FILE_BYTES)
+    check_unpacked_file(file.size, file.packed_size)
+    whole = io.BytesIO()
     whole.write(start)
     while piece := stream.read(1 << 20):
         whole.write(piece)
-        check_unpacked(max(whole.tell(), file.size), limit)
+        check_unpacked_file(whole.tell(), file.packed_size)
     whole.seek(0)
     return whole
-
-
-def check_unpacked(size: int, limit: int) -> None:
-    if size > limit:
-        raise UnreadableScanError(
-            f"The file unpacks to more than its size limit of {limit / GB:.1f} GB."
-        )

@@ -8,6 +8,14 @@ from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import Scan
 
 SMALLEST_BRAIN_ML = 450  # half of a small, atrophic adult brain
+LARGEST_HEAD_ML = 20_000  # of bright tissue; a head and neck have under 5,000
+LARGEST_SCAN_ML = 420**3 / 1000  # the widest field of view in which a head is scanned
+EMPTY = "The image is empty: it has the same value almost everywhere."
+_TOO_LARGE = "far more than a head. It may be a whole body, or its voxel size may be wrong."
+_MANY_VOXELS = 40_000_000  # a 0.7 mm head has fewer
+_BRIGHTEST_ML = 100  # this much tissue tells how bright a head is, however much air is round it
+_SAMPLES = 96  # along each side
+_MARGIN_MM = 30  # round the bright tissue, for the dark tissue and some air
 
 
 def screen_format(scan: Scan) -> None:
@@ -32,6 +40,37 @@ def screen_format(scan: Scan) -> None:
         raise Refusal(voxels.note, overall([voxels]))
 
 
+def round_the_head(volume: Volume) -> Volume:
+    """A very wide image cut down to what is in it, so that all later work is that of a head.
+
+    A large image that is blank, or whose content is far too large, is refused from a sample.
+    """
+    whole_ml = _millilitres(volume)
+    if whole_ml <= LARGEST_SCAN_ML and volume.values.size <= _MANY_VOXELS:
+        return volume
+    steps = -(-np.array(volume.values.shape) // _SAMPLES)
+    some = volume.values[:: steps[0], :: steps[1], :: steps[2]].astype(np.float32)
+    some = np.abs(some - np.median(some))  # most of a very wide image is air or padding
+    bright = np.quantile(some, 1 - min(_BRIGHTEST_ML / whole_ml, 0.01))
+    if not bright > 0:
+        raise Refusal(EMPTY)
+    if whole_ml <= LARGEST_SCAN_ML:
+        return volume
+    low, high = np.quantile(np.argwhere(some > 0.4 * bright) * steps, [0.002, 0.998], axis=0)
+    sides = (high - low) * volume.grid.spacing
+    if sides.prod() / 1000 > LARGEST_SCAN_ML:
+        size = " x ".join(f"{mm:,.0f}" for mm in sides)
+        raise Refusal(f"What the image shows measures {size} mm, {_TOO_LARGE}")
+    margin = steps + _MARGIN_MM / volume.grid.spacing
+    box = map(slice, (low - margin).clip(0).astype(int), (high + margin).astype(int) + 1)
+    part = volume.cropped(tuple(box))
+    return Volume(part.values.copy("K"), part.affine)  # unbroken memory resamples faster
+
+
+def _millilitres(volume: Volume) -> float:
+    return float(abs(np.linalg.det(volume.affine)) * volume.values.size / 1000)
+
+
 def screen_labels(volume: Volume) -> None:
     """Refuse images that are flat almost everywhere. No acquired image is."""
     # Neighbours a few millimetres apart, so that enlarging by repetition does not count.
@@ -44,7 +83,7 @@ def screen_labels(volume: Volume) -> None:
 
 
 def screen_size(head: Volume) -> None:
-    """Refuse what is too small to be a whole brain. `head` has its bright tissue near 1."""
+    """Refuse what is too small for a brain or too large for a head. Bright tissue is near 1."""
     voxel_ml = abs(np.linalg.det(head.affine)) / 1000
     tissue_ml = np.count_nonzero(head.values > 0.1) * voxel_ml
     if tissue_ml < SMALLEST_BRAIN_ML or min(head.values.shape) < 8:
@@ -52,3 +91,5 @@ def screen_size(head: Volume) -> None:
             f"The image holds {tissue_ml:.0f} mL of tissue, too little or too flat for a whole "
             "human brain. It may be a part of one, another part of the body, or an animal."
         )
+    if (bright_ml := np.count_nonzero(head.values > 0.5) * voxel_ml) > LARGEST_HEAD_ML:
+        raise Refusal(f"The image holds {bright_ml / 1000:.0f} litres of tissue, {_TOO_LARGE}")

@@ -1,12 +1,14 @@
 import gzip
 import shutil
 import tarfile
+import tempfile
 import zipfile
 
 import nibabel as nib
 import pytest
+import SimpleITK as sitk
 
-from ad_viewer.imaging.formats import storage
+from ad_viewer.imaging.formats import size_limits
 from ad_viewer.imaging.formats.discovery import find_scans, search
 from ad_viewer.imaging.formats.sources import split_source, stamps
 from ad_viewer.imaging.readers import read_scan
@@ -46,6 +48,18 @@ def test_an_archive_is_read_in_place_like_a_folder(inside, tmp_path, kind):
     assert_is_head(read_scan(f"{archive}/DICOM#6"))
 
 
+@pytest.mark.parametrize("name", ["t1.nrrd", "t1.nhdr", "t1.mha", "t1.mhd"])
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_nrrd_and_mha_open_in_an_archive_and_leave_no_copy(tmp_path, monkeypatch, name, kind):
+    for folder in ("inside", "scratch"):
+        (tmp_path / folder).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
+    nib.save(nib.Nifti1Image(HEAD, AFFINE), tmp_path / "t1.nii")
+    sitk.WriteImage(sitk.ReadImage(tmp_path / "t1.nii"), tmp_path / "inside" / name, True)
+    assert_is_head(read_scan(shutil.make_archive(tmp_path / "a", kind, tmp_path / "inside")))
+    assert not any((tmp_path / "scratch").iterdir())
+
+
 def reason(path):
     [source] = find_scans([path])
     with pytest.raises(UnreadableScanError) as raised:
@@ -83,12 +97,13 @@ def test_a_claim_past_the_limit_is_refused_before_it_is_unpacked(tmp_path):
 
 
 def test_what_unpacks_past_the_limits_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(storage, "ALWAYS_ALLOWED_BYTES", 10**6)
+    monkeypatch.setattr(size_limits, "SMALL_ARCHIVE_BYTES", 10**6)
+    monkeypatch.setattr(size_limits, "SMALL_FILE_BYTES", 10**6)
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.dcm", bytes(10**7))
     assert "size limit" in reason(tmp_path / "a.zip")
     (tmp_path / "a.dcm.gz").write_bytes(gzip.compress(bytes(10**7)))
     assert "size limit" in reason(tmp_path / "a.dcm.gz")
-    monkeypatch.setattr(storage, "MAX_MEMBERS", 5)
+    monkeypatch.setattr(size_limits, "MAX_MEMBERS", 5)
     archive = shutil.make_archive(tmp_path / "many", "zip", write(images(), tmp_path / "many"))
     assert "limit of 5 files" in reason(archive)

@@ -15,12 +15,8 @@ from pydicom.tag import BaseTag, Tag
 
 from ad_viewer.imaging.formats.dicom import demographics, geometry, sequences
 from ad_viewer.imaging.formats.dicom.geometry import Slice
-from ad_viewer.imaging.formats.storage import (
-    MAX_FILE_BYTES,
-    StoredFile,
-    check_unpacked,
-    unpacking_limit,
-)
+from ad_viewer.imaging.formats.size_limits import check_unpacked_file
+from ad_viewer.imaging.formats.storage import StoredFile
 from ad_viewer.imaging.identity import Patient, Study
 from ad_viewer.imaging.scan import UnreadableScanError
 
@@ -149,5 +145,5 @@ def _check_deflated(file: StoredFile, stream: IO[bytes]) -> None:
         inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
         while not inflater.eof and (piece := stream.read(1 << 14)):
             size += len(inflater.decompress(piece))
-            check_unpacked(size, unpacking_limit(file.size, MAX_FILE_BYTES))
+            check_unpacked_file(size, file.packed_size)
     stream.seek(0)

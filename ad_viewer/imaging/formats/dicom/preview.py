@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image as Picture
 
-from ad_viewer.imaging.formats.assembly import check_size
 from ad_viewer.imaging.formats.dicom.selection import Image, select_images
 from ad_viewer.imaging.formats.dicom.sequences import Acquisition
 from ad_viewer.imaging.formats.dicom.series import Series
 from ad_viewer.imaging.formats.dicom.stacking import is_negative, layout_of, read_pixels
+from ad_viewer.imaging.formats.size_limits import check_picture_size
 from ad_viewer.imaging.formats.storage import Opener
 from ad_viewer.imaging.scan import Array, Grid, UnreadableScanError
 
@@ -40,7 +40,7 @@ class Preview:
 
     def thumbnail(self, opener: Opener) -> Array:
         """(row, column) bytes with square pixels, turned as a radiologist reads them."""
-        check_size(self.middle.slice.shape)
+        check_picture_size(self.middle.slice.shape[:2], self.middle.header.file.packed_size)
         [(_, pixels)] = read_pixels([self.middle], opener)
         grey = np.nan_to_num(pixels.astype(np.float32).mean(axis=2))
         grey = -grey if is_negative(self.middle.header) else grey

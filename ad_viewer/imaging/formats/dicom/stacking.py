@@ -9,7 +9,7 @@ import pydicom
 from pydicom import uid
 
 from ad_viewer.imaging.formats import gaps
-from ad_viewer.imaging.formats.assembly import check_size, is_usable, oriented_scan, split_colour
+from ad_viewer.imaging.formats.assembly import is_usable, oriented_scan, split_colour
 from ad_viewer.imaging.formats.dicom.decoding import DAMAGED, decode
 from ad_viewer.imaging.formats.dicom.headers import Header
 from ad_viewer.imaging.formats.dicom.selection import (
@@ -20,6 +20,7 @@ from ad_viewer.imaging.formats.dicom.selection import (
     without_resent,
 )
 from ad_viewer.imaging.formats.dicom.series import Series
+from ad_viewer.imaging.formats.size_limits import check_volume
 from ad_viewer.imaging.formats.storage import Opener, rewound
 from ad_viewer.imaging.scan import Array, Scan, UnreadableScanError
 
@@ -50,7 +51,11 @@ def stack_series(series: Series) -> Scan:
     selection = select_images(series.headers)
     spots, count, affine = layout_of(selection)
     first, header, places = selection.first, selection.places[0][0].header, selection.places
-    check_size((*first.shape[:2], count, max(map(len, places))))
+    check_volume(
+        (*first.shape[:2], count, max(map(len, places))),
+        first.shape[2] * max(header.pixel_options.get("bits_allocated", 8) // 8, 1),
+        sum(each.file.packed_size for each in series.headers),
+    )
     warnings = [f"{series.damaged} DICOM file(s) in the folder cannot be read."] * bool(
         series.damaged
     )
