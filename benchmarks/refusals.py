@@ -87,6 +87,7 @@ FILES: dict[str, Callable[[Path], None]] = {
     },
     "ball-160-of-2.6mm.nii.gz": partial(volume, partial(ball, 160), 2.6),
     "ball-512-of-0.8mm.nii.gz": partial(volume, partial(ball, 512), 0.8),
+    "ball-512-of-0.7mm.nii.gz": partial(volume, partial(ball, 512), 0.7),
     "zeros-512-doubles.nii.gz": zeros(512, 512, 512, kind="f8"),
     "zeros-500-int16.nrrd": zeros(500, 500, 500, kind="i2"),
     "zeros-4d.nii.gz": zeros(100, 100, 100, 1000),

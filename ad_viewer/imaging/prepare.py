@@ -39,6 +39,8 @@ class Prepared:
     # Float32 on a grid in MNI space: unmasked, white matter near 1, NaN where there is no data.
     sample: Callable[[Grid], Array]
     grey: float  # grey matter's brightness in those samples
+    # A whole head on its own voxels, and the shading that `sample` divides it by, in MNI space.
+    unsampled: tuple[Volume, Volume] | None = None
 
 
 def prepare(scan: Scan) -> Prepared:
@@ -79,7 +81,8 @@ def _prepare_head(volume: Volume, sides_known: bool) -> Prepared:
 
     pose, outline_found = align(head)
     if cuts := find_cuts(head.moved(np.linalg.inv(pose))):
-        head, detail = (without_cuts(each, cuts.moved(pose)) for each in (head, detail))
+        cuts = cuts.moved(pose)
+        head = without_cuts(head, cuts)
         pose = settle(head, pose)
     to_mni = np.linalg.inv(pose)
     head = head.moved(to_mni)
@@ -88,10 +91,12 @@ def _prepare_head(volume: Volume, sides_known: bool) -> Prepared:
     covered = limits.grade_coverage(coverage(head))
     if not readings.enough:
         raise Refusal(f"{limits.NO_BRAIN} in the image.")
+    alignment = limits.grade_alignment(readings.match(), to_mni)
+    if cuts and (outline_found or alignment.grade != "C"):  # slow, and lost on what is no brain
+        detail = without_cuts(detail, cuts)
     if covered.value < 0.99 and ends_in_brain(head):  # then slices of zeros are padding, not data
         detail = detail.trimmed()
 
-    alignment = limits.grade_alignment(readings.match(), to_mni)
     contrast, *others = _image_checks(detail.moved(to_mni), readings, sides_known)
     # Only a scan that already has the template's size can have been averaged or warped into it.
     template_sized = bool(np.abs(np.linalg.svdvals(pose[:3, :3]) - 1).max() < 0.08)
@@ -116,7 +121,9 @@ def _prepare_head(volume: Volume, sides_known: bool) -> Prepared:
     detail = detail.sharpened().moved(to_mni)
     quality = passed(checks, to_mni)
     grey = grey_level(lambda points: detail.at(points) / field.at(points))
-    return Prepared(to_mni, quality, True, partial(_corrected, detail, field), grey)
+    return Prepared(
+        to_mni, quality, True, partial(_corrected, detail, field), grey, (detail, field)
+    )
 
 
 def _bright_level(values: Array) -> float:

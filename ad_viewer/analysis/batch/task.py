@@ -17,6 +17,7 @@ from ad_viewer.analysis.batch.outputs import OUTPUTS
 from ad_viewer.analysis.exports import Record, to_json
 from ad_viewer.analysis.report.privacy import identifies
 from ad_viewer.analysis.result import Result
+from ad_viewer.analysis.sizes import sizes_of
 from ad_viewer.imaging.fingerprints import sketch_picture
 from ad_viewer.imaging.formats.sources import DICOM_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES
 from ad_viewer.imaging.readers import read_scan
@@ -52,6 +53,7 @@ class Traits:
     fingerprint: str  # in base 64, as is the next
     sketch: str = ""  # pictures only
     lacks: list[str] = field(default_factory=list)  # the default levels that it does not cover
+    sizes: dict[str, float] = field(default_factory=dict)  # see `sizes_of`
 
     @property
     def fingerprint_array(self) -> Array:
@@ -114,4 +116,5 @@ def _traits(result: Result, scan: Scan) -> Traits | None:
         packed(result.visit.fingerprint, "u1"),
         packed(sketch_picture(scan.volume[:, :, 0]), "<f4") if slicing.pictures else "",
         [str(level) for level in sorted(lacks)],
+        sizes_of(result.visit),
     )

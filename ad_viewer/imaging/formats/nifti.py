@@ -66,8 +66,8 @@ def read_volume(path: Path, every_frame: bool = True) -> Scan:
     voxels = values.reshape((*(*shape, 1, 1)[:3], -1), order="F")
     colour = None
     if voxels.dtype.names:
-        voxels, frames = split_colour(np.stack([voxels[name] for name in "RGB"], axis=-1))
-        colour = None if frames is None else frames[:, :, :, 0]
+        voxels, colours = split_colour(np.stack([voxels[name] for name in "RGB"], axis=-1))
+        colour = None if colours is None else colours[:, :, :, 0]
     if voxels.shape[3] < frames:
         voxels = np.broadcast_to(voxels, (*voxels.shape[:3], frames))
     forms = _forms(header, start)

@@ -1,5 +1,7 @@
 """Reasons to refuse a scan that show before any alignment."""
 
+from itertools import product
+
 import numpy as np
 
 from ad_viewer.imaging.gate.limits import grade_voxels, overall
@@ -11,7 +13,6 @@ SMALLEST_BRAIN_ML = 450  # half of a small, atrophic adult brain
 LARGEST_HEAD_ML = 20_000  # of bright tissue; a head and neck have under 5,000
 LARGEST_SCAN_ML = 420**3 / 1000  # the widest field of view in which a head is scanned
 EMPTY = "The image is empty: it has the same value almost everywhere."
-_TOO_LARGE = "far more than a head. It may be a whole body, or its voxel size may be wrong."
 _MANY_VOXELS = 40_000_000  # a 0.7 mm head has fewer
 _BRIGHTEST_ML = 100  # this much tissue tells how bright a head is, however much air is round it
 _SAMPLES = 96  # along each side
@@ -41,29 +42,32 @@ def screen_format(scan: Scan) -> None:
 
 
 def round_the_head(volume: Volume) -> Volume:
-    """A very wide image cut down to what is in it, so that all later work is that of a head.
+    """A large image cut down to what is in it, so that all later work is that of a head.
 
-    A large image that is blank, or whose content is far too large, is refused from a sample.
+    One that is blank, or whose content is far too large, is refused from a sample.
     """
     whole_ml = _millilitres(volume)
-    if whole_ml <= LARGEST_SCAN_ML and volume.values.size <= _MANY_VOXELS:
+    if whole_ml <= LARGEST_HEAD_ML and volume.values.size <= _MANY_VOXELS:
         return volume
     steps = -(-np.array(volume.values.shape) // _SAMPLES)
     some = volume.values[:: steps[0], :: steps[1], :: steps[2]].astype(np.float32)
-    some = np.abs(some - np.median(some))  # most of a very wide image is air or padding
-    bright = np.quantile(some, 1 - min(_BRIGHTEST_ML / whole_ml, 0.01))
+    some -= np.median([some[x, y, z] for x, y, z in product((0, -1), repeat=3)])  # air or padding
+    bright = np.quantile(np.abs(some), 1 - min(_BRIGHTEST_ML / whole_ml, 0.01))
     if not bright > 0:
         raise Refusal(EMPTY)
-    if whole_ml <= LARGEST_SCAN_ML:
-        return volume
-    low, high = np.quantile(np.argwhere(some > 0.4 * bright) * steps, [0.002, 0.998], axis=0)
+    low, high = np.quantile(np.argwhere(np.abs(some) > 0.3 * bright) * steps, [1e-3, 0.999], axis=0)
     sides = (high - low) * volume.grid.spacing
-    if sides.prod() / 1000 > LARGEST_SCAN_ML:
-        size = " x ".join(f"{mm:,.0f}" for mm in sides)
-        raise Refusal(f"What the image shows measures {size} mm, {_TOO_LARGE}")
+    tissue_ml = np.mean(some > 0.5 * bright) * whole_ml
+    if sides.prod() / 1000 > LARGEST_SCAN_ML or tissue_ml > LARGEST_HEAD_ML:
+        raise Refusal(
+            f"What the image shows measures {' x '.join(f'{mm:,.0f}' for mm in sides)} mm, far "
+            "more than a head. It may be a whole body, or its voxel size may be wrong."
+        )
     margin = steps + _MARGIN_MM / volume.grid.spacing
     box = map(slice, (low - margin).clip(0).astype(int), (high + margin).astype(int) + 1)
     part = volume.cropped(tuple(box))
+    if part.values.size > volume.values.size / 2:
+        return volume
     return Volume(part.values.copy("K"), part.affine)  # unbroken memory resamples faster
 
 
@@ -83,7 +87,7 @@ def screen_labels(volume: Volume) -> None:
 
 
 def screen_size(head: Volume) -> None:
-    """Refuse what is too small for a brain or too large for a head. Bright tissue is near 1."""
+    """Refuse what is too small to be a whole brain. `head` has its bright tissue near 1."""
     voxel_ml = abs(np.linalg.det(head.affine)) / 1000
     tissue_ml = np.count_nonzero(head.values > 0.1) * voxel_ml
     if tissue_ml < SMALLEST_BRAIN_ML or min(head.values.shape) < 8:
@@ -91,5 +95,3 @@ def screen_size(head: Volume) -> None:
             f"The image holds {tissue_ml:.0f} mL of tissue, too little or too flat for a whole "
             "human brain. It may be a part of one, another part of the body, or an animal."
         )
-    if (bright_ml := np.count_nonzero(head.values > 0.5) * voxel_ml) > LARGEST_HEAD_ML:
-        raise Refusal(f"The image holds {bright_ml / 1000:.0f} litres of tissue, {_TOO_LARGE}")

@@ -1,17 +1,20 @@
 """Who and when, from a DICOM header, without the placeholders that anonymisers leave."""
 
 import re
+from contextlib import suppress
 from datetime import date
 
 from pydicom.dataset import Dataset
 
-from ad_viewer.imaging.identity import Patient, Study
+from ad_viewer.imaging.identity import Patient, Protocol, Study
 
 KEYWORDS = (
     *("PatientName", "PatientID", "PatientAge", "PatientSex", "PatientBirthDate"),
     *("PatientIdentityRemoved", "StudyDate", "StudyInstanceUID", "AccessionNumber"),
     *("SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "ProtocolName"),
     *("ContrastBolusAgent", "ContrastBolusAgentSequence"),
+    *("Manufacturer", "ManufacturerModelName", "DeviceSerialNumber", "MagneticFieldStrength"),
+    *("RepetitionTime", "EchoTime", "InversionTime", "FlipAngle"),
 )
 YEARS_PER = {"Y": 1, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
 OLDEST = 115
@@ -36,6 +39,30 @@ def study_of(data: Dataset) -> Study:
         series_number=int(number) if isinstance(number, int | float) else None,
         series_description=text(data, "SeriesDescription") or text(data, "ProtocolName"),
         contrast=bool(data.get("ContrastBolusAgentSequence")) or not NO_CONTRAST.fullmatch(agent),
+        protocol=_protocol(data),
+    )
+
+
+def _protocol(data: Dataset) -> Protocol:
+    """An enhanced file keeps its timing in the groups that its frames share."""
+    timing = data
+    for group in ("SharedFunctionalGroupsSequence", "MRTimingAndRelatedParametersSequence"):
+        timing = next(iter(timing.get(group) or ()), data)
+
+    def setting(source: Dataset, keyword: str) -> float | None:
+        with suppress(ValueError):  # a damaged setting must not stop the scan from opening
+            return float(text(source, keyword)) or None
+        return None
+
+    return Protocol(
+        maker=text(data, "Manufacturer"),
+        model=text(data, "ManufacturerModelName"),
+        serial=text(data, "DeviceSerialNumber"),
+        tesla=setting(data, "MagneticFieldStrength"),
+        repetition_ms=setting(timing, "RepetitionTime"),
+        echo_ms=setting(data, "EchoTime"),
+        inversion_ms=setting(data, "InversionTime"),
+        flip_degrees=setting(timing, "FlipAngle"),
     )
 
 
