@@ -1,4 +1,4 @@
-"""What the data page learns about a folder. Everything here runs off the window's thread."""
+"""What the mapping page learns about a folder. Everything here runs off the window's thread."""
 
 import threading
 from collections.abc import Callable
@@ -37,7 +37,7 @@ class Surveyor:
     """Remembers what it has read, so that a change of column or class shows at once."""
 
     def __init__(self) -> None:
-        self._origins = Origins()
+        self.origins = Origins()
         self._found: dict[Path, Findings] = {}
         self._sketches: dict[str, Array | str] = {}  # or why the picture cannot be read
         self._thumbnails: dict[str, Image.Image | None] = {}
@@ -50,17 +50,20 @@ class Surveyor:
         folds: int,
         outdated: threading.Event,
     ) -> Survey:
-        if data not in self._found:
-            self._found[data] = _search([data] if data.is_dir() else [], outdated)
-        found = self._found[data]
+        found = self.findings(data, outdated)
         cohort = cohort_of(
-            found.sources, data, labels, options, folds, found.passed_over, self._origins
+            found.sources, data, labels, options, folds, found.passed_over, self.origins
         )
         kinds = {entry.source.lower().endswith(PICTURE_SUFFIXES) for entry in cohort.entries}
         pictures = kinds == {True}
         if pictures and cohort.usable and not all(entry.subject for entry in cohort.entries):
             self._group_pictures(cohort, folds, outdated.is_set)
         return Survey(data, labels, options, cohort, pictures)
+
+    def findings(self, data: Path, outdated: threading.Event) -> Findings:
+        if data not in self._found:
+            self._found[data] = _search([data] if data.is_dir() else [], outdated)
+        return self._found[data]
 
     def _group_pictures(self, cohort: Cohort, folds: int, outdated: Callable[[], bool]) -> None:
         """As training will: hundreds of pictures may prove to be two people."""

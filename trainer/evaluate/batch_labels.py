@@ -2,20 +2,25 @@
 
 import json
 import os
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 
 from ad_viewer.analysis.batch.engine import Batch, BatchRun
 from ad_viewer.analysis.batch.job import Evaluation
 from ad_viewer.analysis.batch.journal import EVALUATION, shelve_evaluation
 from ad_viewer.analysis.batch.options import ScanOptions
-from ad_viewer.models.manifest import Manifest
-from trainer.cohort.classes import value_key
+from ad_viewer.models.manifest import Manifest, read_manifest
+from trainer.cohort.assigning import IMPAIRED
+from trainer.cohort.classes import have_order, value_key
 from trainer.cohort.labelling import Cohort, CohortOptions, Entry, cohort_of
 from trainer.cohort.problems import counted
+from trainer.cohort.survey import Survey, Surveyor
+from trainer.cohort.visits.origins import Origins
 from trainer.evaluate.judging import NothingToEvaluate, judge
 from trainer.evaluate.metrics import Metrics, evaluate, headline_rows
 from trainer.evaluate.predictions import Predictions
@@ -29,14 +34,43 @@ def cohort_for_model(
     table: Path | None,
     options: CohortOptions,
     passed_over: Counter[str] | None = None,
+    origins: Origins | None = None,
 ) -> Cohort:
     """The scans whose labels are the model's classes, spelled as the model spells them."""
     asked = set(map(value_key, options.classes))
     classes = tuple(c for c in manifest.classes if value_key(c) in asked) or manifest.classes
     options = options.model_copy(update={"classes": classes})
-    cohort = cohort_of(sources, root, table, options, 0, passed_over)
+    label = partial(
+        cohort_of,
+        sources,
+        root,
+        table,
+        folds=0,
+        passed_over=passed_over,
+        origins=origins or Origins(),
+    )
+    cohort = label(options)
+    if classes[1:] == (IMPAIRED,):  # the model was trained on all stages together
+        stages = {e.label for e in cohort.other_classes if have_order((classes[0], e.label))}
+        merged = options.label_map | dict.fromkeys(stages, IMPAIRED)
+        cohort = label(options.model_copy(update={"label_map": merged}))
     cohort.classes = manifest.classes
     return cohort
+
+
+def survey_for_model(
+    surveyor: Surveyor,
+    model: Path,
+    data: Path,
+    table: Path | None,
+    options: CohortOptions,
+    outdated: threading.Event,
+) -> Survey:
+    """What `LabelTable` will make of a folder, for the dialog to show beforehand."""
+    sources = surveyor.findings(data, outdated).sources
+    manifest = read_manifest(model)
+    cohort = cohort_for_model(manifest, sources, data, table, options, origins=surveyor.origins)
+    return Survey(data, table, options, cohort, manifest.slicing.pictures)
 
 
 def with_labels(batch: Batch, cohort: Cohort) -> Batch:

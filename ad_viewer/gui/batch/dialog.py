@@ -34,6 +34,7 @@ from ad_viewer.gui.state.captions import HIDDEN_DETAILS
 from ad_viewer.gui.widgets.cohort_plots import Accuracy, Distribution
 from ad_viewer.gui.widgets.controls import button, fit_screen, plain_label, set_role, show_text
 from ad_viewer.models.manifest import BundleError, read_manifest
+from trainer.cohort.problems import without_options
 
 
 class BatchDialog(QDialog):
@@ -85,6 +86,8 @@ class BatchDialog(QDialog):
         self.tabs.currentChanged.connect(self._draw)
         for changed in (self.table.selectionModel().selectionChanged, self.rows.modelReset):
             changed.connect(self._show_detail)
+        self.form.labels.line.textChanged.connect(self._offer_mapping)
+        self.tabs.setTabVisible(self.tabs.indexOf(self._labels), bool(self.form.labels.path))
         self.form.folder.line.textChanged.connect(lambda: self.start.setText("Start"))
         for view in (self.table, self.sheet):
             view.doubleClicked.connect(self._open)
@@ -96,6 +99,8 @@ class BatchDialog(QDialog):
         self.rows.begin(plan.batch, self._folder)
         self.table.fit_columns()
         self.accuracy.wait()
+        if self.tabs.currentWidget() is self._labels:
+            self.tabs.setCurrentWidget(self.table)
         self._show_remarks(plan.remarks)
         self.notes.setText(" ".join(result_notes(plan.batch.manifest)))
         self.progress.setRange(0, len(plan.batch.sources))
@@ -125,6 +130,7 @@ class BatchDialog(QDialog):
     def done(self, result: int) -> None:
         """Closing cancels. Nothing is lost: the next run goes on from here."""
         self.runner.stop()
+        self.form.mapping.rest()
         if self._exports:
             self._exports.close()
             self._exports = None
@@ -142,6 +148,9 @@ class BatchDialog(QDialog):
         self.tabs.addTab(self.distribution, "Distribution")
         self.tabs.addTab(self.sheet, "Alignments")
         self.tabs.addTab(self.accuracy, "Accuracy")
+        self._labels = QWidget()
+        QVBoxLayout(self._labels).addWidget(self.form.mapping)
+        self.tabs.addTab(self._labels, "Labels")
         filters = QWidget()
         _row(self.search, self.subset, on=filters).setContentsMargins(0, 0, 0, 3)
         self.tabs.setCornerWidget(filters)
@@ -161,6 +170,12 @@ class BatchDialog(QDialog):
         layout.addLayout(footer)
         for each in self.findChildren(QPushButton):
             each.setAutoDefault(False)
+
+    def _offer_mapping(self) -> None:
+        wanted = bool(self.form.labels.path)
+        if wanted or self.tabs.currentWidget() is self._labels:
+            self.tabs.setCurrentWidget(self._labels if wanted else self.table)
+        self.tabs.setTabVisible(self.tabs.indexOf(self._labels), wanted)
 
     def _start(self) -> None:
         try:
@@ -200,7 +215,7 @@ class BatchDialog(QDialog):
         unfinished = self.progress.value() < self.progress.maximum()
         self.start.setText("Resume" if unfinished and not failure else "Start")
         if failure:
-            self._say(failure, "error")
+            self._say(without_options(failure), "error")
         else:
             self._show_progress()
         self._enable()
@@ -226,11 +241,11 @@ class BatchDialog(QDialog):
         """Those on a label table name scans."""
         self._remarks = remarks
         withheld = self._hidden and remarks and self._batch and self._batch.labels
-        show_text(self.remarks, HIDDEN_DETAILS if withheld else " ".join(remarks))
+        show_text(self.remarks, HIDDEN_DETAILS if withheld else without_options(" ".join(remarks)))
 
     def _enable(self) -> None:
         running, control = self.runner.running, self.runner.control
-        for widget in (self.form, self.start):
+        for widget in (self.form, self.form.mapping, self.start):
             widget.setEnabled(not running)
         for widget in (self.pause, self.cancel):
             widget.setEnabled(running and not control.cancelled.is_set())
