@@ -55,6 +55,12 @@ def is_normal(name: str) -> bool:
     return _STAGE.get(name_key(name)) == 0 or parse_number(name) == 0
 
 
+def same_stage(name: str, classes: Iterable[str]) -> str | None:
+    """The class that is another word for `name`, as AD is for Dementia."""
+    stage = _STAGE.get(name_key(name), -1)
+    return next((other for other in classes if _STAGE.get(name_key(other)) == stage), None)
+
+
 def order_classes(names: Iterable[str]) -> tuple[str, ...]:
     """Normal first, then by stage or number where the name tells, else by alphabet."""
 

@@ -16,9 +16,9 @@ from ad_viewer.analysis.batch.journal import EVALUATION, shelve_evaluation
 from ad_viewer.analysis.batch.options import ScanOptions
 from ad_viewer.models.manifest import Manifest, read_manifest
 from trainer.cohort.assigning import IMPAIRED
-from trainer.cohort.classes import have_order, value_key
+from trainer.cohort.classes import have_order, same_stage, value_key
 from trainer.cohort.labelling import Cohort, CohortOptions, Entry, cohort_of
-from trainer.cohort.problems import counted
+from trainer.cohort.problems import Problem, counted, set_option
 from trainer.cohort.survey import Survey, Surveyor
 from trainer.cohort.visits.origins import Origins
 from trainer.evaluate.judging import NothingToEvaluate, judge
@@ -55,7 +55,22 @@ def cohort_for_model(
         merged = options.label_map | dict.fromkeys(stages, IMPAIRED)
         cohort = label(options.model_copy(update={"label_map": merged}))
     cohort.classes = manifest.classes
+    if not asked:
+        cohort.problems[:0] = _synonyms(cohort)
     return cohort
+
+
+def _synonyms(cohort: Cohort) -> list[Problem]:
+    """Without them, a whole class may be missing from the figures."""
+    return [
+        Problem(
+            f"The model has no class {label}, so {counted(count, 'scan')} cannot count.",
+            f"If it means {name}, merge it with {set_option(f'label_map.{label}', name)}.",
+            merge=(label, name),
+        )
+        for label, count in Counter(entry.label for entry in cohort.other_classes).items()
+        if (name := same_stage(label, cohort.classes))
+    ]
 
 
 def survey_for_model(
@@ -87,10 +102,10 @@ def with_labels(batch: Batch, cohort: Cohort) -> Batch:
 
 
 class LabelTable:
-    """The table of `--analyze --labels` and of the dialog."""
+    """The table of `--analyze --labels` and of the dialog, which lists the problems itself."""
 
-    def __init__(self, path: Path, overrides: Sequence[str] = ()) -> None:
-        self.path, self._overrides = path, overrides
+    def __init__(self, path: Path, overrides: Sequence[str] = (), brief: bool = False) -> None:
+        self.path, self._overrides, self._brief = path, overrides, brief
         self._cohort = Cohort()
         self._baselines: Sequence[str] = ()
 
@@ -107,6 +122,10 @@ class LabelTable:
             raise ValueError(" ".join(text for text, fatal in problems if fatal))
         self._cohort, self._baselines = cohort, recipe.baselines
         remarks = [*(text for text, _ in problems), *cohort.notes]
+        if self._brief:
+            left_out = counted(len(cohort.exclusions), "scan")
+            said = f"The accuracy leaves out {left_out}: the tab Labels says why."
+            remarks = [said] if cohort.exclusions else []
         return with_labels(batch, cohort), remarks and [*remarks, "Every scan is still analysed."]
 
     def evaluate(self, run: BatchRun) -> Evaluation:

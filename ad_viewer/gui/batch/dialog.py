@@ -124,7 +124,6 @@ class BatchDialog(QDialog):
         self.search.clear()
         self.rows.hide_identity(hidden)
         self.table.fit_columns()
-        self._show_remarks(self._remarks)
         self._say(self.status.text(), self.status.property("role"))
 
     def done(self, result: int) -> None:
@@ -238,10 +237,8 @@ class BatchDialog(QDialog):
         set_role(self.status, role)
 
     def _show_remarks(self, remarks: list[str]) -> None:
-        """Those on a label table name scans."""
         self._remarks = remarks
-        withheld = self._hidden and remarks and self._batch and self._batch.labels
-        show_text(self.remarks, HIDDEN_DETAILS if withheld else without_options(" ".join(remarks)))
+        show_text(self.remarks, " ".join(remarks))
 
     def _enable(self) -> None:
         running, control = self.runner.running, self.runner.control

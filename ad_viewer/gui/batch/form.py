@@ -89,7 +89,9 @@ class Form(QFrame):
             self.model.path or BUNDLED_MODEL,
             self.out.path or folder / DEFAULT_OUT,
             frozenset(kind for kind, box in self.outputs.items() if box.isChecked()),
-            labels=LabelTable(self.labels.path, overrides) if self.labels.path else None,
+            labels=LabelTable(self.labels.path, overrides, brief=True)
+            if self.labels.path
+            else None,
             jobs=self.jobs.value(),
             identity=self.identity.isChecked(),
         )

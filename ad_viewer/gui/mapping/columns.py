@@ -19,7 +19,7 @@ _TITLES = {
     "date": "Date or day",
     "split": "Split or fold",
 }
-_DATE_ORDERS = {"": "As they show", "dmy": "Day first", "mdy": "Month first"}
+_DATE_ORDERS = {"": "Find it", "dmy": "Day first", "mdy": "Month first"}
 
 
 class Columns(QWidget):
@@ -34,7 +34,9 @@ class Columns(QWidget):
         self.roles = {role: Chooser(f"{role} column") for role in USUAL_COLUMNS}
         self.filter_column = Chooser("filter column")
         self.filter_values = QLineEdit(placeholderText="values, with commas")
-        self.window_days = QLineEdit(placeholderText=str(WINDOW_DAYS), maximumWidth=56)
+        self.window_days = QLineEdit(
+            str(WINDOW_DAYS), placeholderText=str(WINDOW_DAYS), maximumWidth=56
+        )
         self.window_days.setValidator(QIntValidator(0, 9999, self))
         self.window_days.setAccessibleName("days between a scan and its row")
         self.every_visit = QCheckBox("A label holds at every visit")
@@ -63,7 +65,7 @@ class Columns(QWidget):
             add(_TITLES.get(role, role.capitalize()), combo)
             if role == "date":
                 add("Join within", self._within)
-                add("Dates are", self.date_order)
+                add("Date order", self.date_order)
         add("Keep rows where", self.filter_column)
         add("is one of", self.filter_values)
         form.addRow(self.every_visit)
@@ -79,7 +81,7 @@ class Columns(QWidget):
     def restore(self, chosen: dict[str, Any]) -> None:
         self.chosen = chosen
         self.filter_values.setText(chosen.get("filter_values", ""))
-        self.window_days.setText(chosen.get("window_days", ""))
+        self.window_days.setText(chosen.get("window_days", str(WINDOW_DAYS)))
         self.every_visit.setChecked(chosen.get("every_visit", False))
 
     def show_cohort(self, cohort: Cohort) -> None:

@@ -62,7 +62,7 @@ def test_a_labelled_folder_from_start_to_export(qtbot, dialog, scans, tmp_path, 
         qtbot.mouseClick(dialog.start, LEFT)
         qtbot.mouseClick(dialog.pause, LEFT)
     assert dialog.status.text().startswith("Paused. 0 of 5")
-    assert "no row for 1 scan" in dialog.remarks.text()
+    assert "leaves out 1 scan" in dialog.remarks.text()
     finish(qtbot, dialog, dialog.cancel)
     assert (dialog.start.text(), dialog.rows.rowCount()) == ("Resume", 0)
 

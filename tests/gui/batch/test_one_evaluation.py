@@ -42,6 +42,9 @@ def test_every_path_gives_the_same_figures(qtbot, cohort, tmp_path, capsys):
     qtbot.addWidget(dialog := BatchDialog(BUNDLED_MODEL))
     dialog.form.folder.line.setText(str(cohort))
     dialog.form.labels.line.setText(table)
+    dialog.show()
+    qtbot.waitUntil(lambda: dialog.form.mapping.survey is not None, timeout=60_000)
+    left_out = str(dialog.form.mapping.left_out.texts.rows)
     with qtbot.waitSignal(dialog.runner.ended, timeout=600_000):
         dialog.start.click()
     folders = first, second / "evaluation", cohort / "ad-viewer-results/evaluation"
@@ -67,4 +70,4 @@ def test_every_path_gives_the_same_figures(qtbot, cohort, tmp_path, capsys):
     page = (second / "evaluation/report.html").read_text()
     for words in ("cut.nii), failed", "photo.jpg), refused", "trained on", "unlabelled.nii", "FTD"):
         assert words in page
-        assert words in dialog.accuracy.summary.text() + dialog.remarks.text()
+        assert words in dialog.accuracy.summary.text() + left_out

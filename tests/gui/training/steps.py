@@ -1,7 +1,7 @@
 """What a person does in the training windows."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QLabel, QMessageBox, QPushButton
+from PySide6.QtWidgets import QApplication, QLabel, QMessageBox, QPushButton
 
 from tests.gui.driving import PATIENCE, choose, click, shown_dialog
 
@@ -25,6 +25,7 @@ def choose_text(combo, text):
 
 def surveyed(qtbot, page):
     qtbot.waitUntil(lambda: page.survey is not None and not page.reader.busy, timeout=PATIENCE)
+    QApplication.processEvents()  # new cards show a moment later
     return page.survey.cohort
 
 
@@ -32,5 +33,6 @@ def fill_data_page(qtbot, page, cohort):
     page.folder.line.setText(str(cohort))
     page.labels.line.setText(str(cohort / "people.csv"))
     surveyed(qtbot, page)
-    choose_text(page.columns.roles["label"], "Stage")
+    choose_text(page.mapping.columns.roles["label"], "Stage")
+    page.mapping.tabs.setCurrentIndex(2)
     return surveyed(qtbot, page)

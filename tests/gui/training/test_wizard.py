@@ -11,7 +11,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
-from ad_viewer.gui.training.mapping import LEAVE_OUT
+from ad_viewer.gui.mapping.values import LEAVE_OUT
 from ad_viewer.gui.training.method_page import FUSIONS, PUBLISHED
 from ad_viewer.models.library import list_models
 from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
@@ -40,7 +40,7 @@ def test_from_a_folder_to_a_score_by_ones_own_model(qtbot, make_window, cohort, 
     centre, wizard = window.training, window.training.wizard
     assert not wizard.next.isEnabled()
     fill_data_page(qtbot, wizard.data, cohort)
-    retype(wizard.data.values.choosers["fifties"].lineEdit(), "older")
+    retype(wizard.data.mapping.values.choosers["fifties"].lineEdit(), "older")
     surveyed(qtbot, wizard.data)
     choose_text(wizard.data.normal, "young")
     assert surveyed(qtbot, wizard.data).classes == ("young", "older")
@@ -96,15 +96,16 @@ def test_problems_come_with_remedies_and_block_only_when_fatal(qtbot, wizard, tm
     assert "Press Enter" in words(page)
     QTest.keyClick(page.folder.line, Qt.Key_Return)
     surveyed(qtbot, page)
+    page.mapping.tabs.setCurrentIndex(2)
     for said in ("Class 2 has 1 subject", "<i>ghost</i> (line 13)", "Cannot be read"):
         assert said in words(page)
     assert "--set" not in words(page)
-    assert {label.textFormat() for label in page.problems.findChildren(QLabel)} == {Qt.PlainText}
+    assert {label.textFormat() for label in page.mapping.problems.findChildren(QLabel)} == {Qt.PlainText}
     assert not wizard.next.isEnabled()
 
     click_text(page, "Merge into 1")
     assert surveyed(qtbot, page).classes == ("0", "1", "9")
-    choose_text(page.values.choosers["9"], LEAVE_OUT)
+    choose_text(page.mapping.values.choosers["9"], LEAVE_OUT)
     assert surveyed(qtbot, page).classes == ("0", "1")
     assert "8 scans of 8 subjects" in words(page)
     click(wizard.next)
