@@ -28,10 +28,12 @@ def write_report(
     history: Sequence[PastVisit] = (),
 ) -> None:
     """A refused scan gets a report too, with the reason and no probabilities."""
-    from ad_viewer.analysis.report.document import draw_document
+    from ad_viewer.analysis.report.pages.contents import Contents
+    from ad_viewer.analysis.report.pages.document import make_pdf
 
+    pdf = make_pdf(Contents(result, scan, show_patient, findings, change, history))
     with atomic_path(path) as scratch:
-        draw_document(result, scan, scratch, show_patient)
+        scratch.write_bytes(pdf)
 
 
 def report_name(result: Result) -> str:

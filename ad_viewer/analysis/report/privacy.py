@@ -28,35 +28,40 @@ _LETTERS = re.compile(r"[^\W\d_]+")
 
 def identifies(text: str, patient: Patient) -> bool:
     """Whether `text` may hold the name, ID or birth date in the scan's header. Doubt says yes."""
-    plain = _fold(text)
+    plain = fold(text)
     return _holds_name(plain, patient.name) or _holds_numbers(plain, patient)
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     """Without case, accents or the wide forms of letters and digits."""
     apart = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN)
     return "".join(c for c in apart if not unicodedata.category(c).startswith("M"))
 
 
+def spellings(name: str) -> set[str]:
+    """The folded parts of a name, as they may be typed. An initial is not one."""
+    composed = unicodedata.normalize("NFKC", name).casefold()
+    ways = name, composed.translate(_SPELLED_OUT), re.sub(r"[^\0-\x7f]", "", composed)
+    parts = _LETTERS.findall(" ".join(map(fold, ways)))
+    return {part for part in parts if len(part) > 1 or not part.isascii()}
+
+
 def _holds_name(text: str, name: str) -> bool:
-    parts = _LETTERS.findall(_fold(name))
+    parts = _LETTERS.findall(fold(name))
     if not parts:
         return False
-    composed = unicodedata.normalize("NFKC", name).casefold()
-    other_spellings = _fold(composed.translate(_SPELLED_OUT)), re.sub(r"[^\0-\x7f]", "", composed)
-    spellings = {*parts, *_LETTERS.findall(" ".join(other_spellings))}
-    spellings = {part for part in spellings if len(part) > 1 or not part.isascii()}
+    written = spellings(name)
     words = _LETTERS.findall(text)
     initials = {"".join(p) for n in (2, 3) for p in permutations([w[0] for w in parts[:6]], n)}
-    if spellings.intersection(words):
+    if written.intersection(words):
         return True
-    if any(len(part) > 2 and part in "".join(words) for part in spellings):
+    if any(len(part) > 2 and part in "".join(words) for part in written):
         return True
     return any(
         # No comparison of letters tells whether a word is the name in another script.
         not (word + "".join(parts)).isascii()
         or word in initials
-        or any(part in word or (len(word) > 2 and word in part) for part in spellings)
+        or any(part in word or (len(word) > 2 and word in part) for part in written)
         for word in words
         if word not in _SCAN_WORDS and (len(word) > 1 or not word.isascii())
     )
@@ -66,7 +71,7 @@ def _holds_numbers(text: str, patient: Patient) -> bool:
     def squeezed(value: str) -> str:
         return re.sub(r"[\W_]", "", value)
 
-    whole = _fold(patient.id)
+    whole = fold(patient.id)
     marks = [squeezed(whole), *re.findall(r"[1-9]\d{2,}", f"{whole} {patient.name}")]
     marks += [word for word in _LETTERS.findall(whole) if len(word) > 3 and word not in _SCAN_WORDS]
     if born := patient.birth_date:

@@ -26,11 +26,9 @@ def trajectory(
     points = []
     now = next((each.value for each in result.standings if each.key == key), None)
     if now and change and change.status == "compared" and change.years and key in change.volumes:
-        ratio = 1 + change.volumes[key].percent / 100
-        if change.earlier.source == result.scan != change.later.source:
-            date, point = change.later.study.date, (result.age + change.years, now * ratio)
-        else:
-            date, point = change.earlier.study.date, (result.age - change.years, now / ratio)
+        percent = change.volumes[key].percent  # of the mean of the two volumes
+        date = change.earlier.study.date
+        point = result.age - change.years, now * (200 - percent) / (200 + percent)
         points.append(point)
         others = [
             visit

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,7 +41,7 @@ def headline(result: Result) -> str:
     lead = f"{'Resembles' if result.label == normal else 'Does not resemble'} the normal group"
     lead = "Inconclusive, normal or not" if result.inconclusive else lead
     chance = f"{normal} {percent(probabilities[normal])}{_spread(result, normal)}"
-    return f"{lead}: {chance}{_allowance(result)}."
+    return f"{lead}: {chance}{allowance(result)}."
 
 
 def _spread(result: Result, name: str) -> str:
@@ -56,14 +57,15 @@ def _range(probabilities: list[float]) -> str:
     return f"range from {low} to {high}" if low != high else ""
 
 
-def _allowance(result: Result) -> str:
+def allowance(result: Result) -> str:
+    """The end of a sentence, which says what age the probabilities allow for."""
     if result.age is None or result.age_allowed_for is None:
         return ""
     years = int(result.age_allowed_for)
     return f", {'allowing for' if years == int(result.age) else 'judged as at'} age {years}"
 
 
-def stage(result: Result) -> str:
+def stage(result: Result, title: Callable[[str], str] = str) -> str:
     """Which class of disease is nearest, where there are several and the answer is not normal."""
     manifest = result.manifest
     normal, *stages = manifest.classes
@@ -73,8 +75,9 @@ def stage(result: Result) -> str:
     first, second = sorted(stages, key=chance, reverse=True)[:2]
     if chance(first) - chance(second) < _STAGES_TIED:
         milder, worse = sorted((first, second), key=stages.index)
-        return f"The model cannot tell {milder} from {worse} here."
-    return f"The model leans to {first} rather than {second}, which is a much weaker distinction."
+        return f"The model cannot tell {title(milder)} from {title(worse)} here."
+    leaning = f"{title(first)} rather than {title(second)}"
+    return f"The model leans to {leaning}, which is a much weaker distinction."
 
 
 def evidence_for(heatmap: Heatmap) -> str:

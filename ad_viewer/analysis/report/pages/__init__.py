@@ -1,0 +1,1 @@
+"""What the PDF holds and where: a page for the referrer, and one of technical detail."""

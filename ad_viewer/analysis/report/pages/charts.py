@@ -1,0 +1,144 @@
+"""Percentile charts: a person's volumes, now and at other visits, among healthy adults."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from reportlab.lib.units import mm
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import CondPageBreak, Flowable
+
+from ad_viewer.analysis.report.pages.contents import Contents
+from ad_viewer.analysis.report.pages.pictures import trace
+from ad_viewer.analysis.report.trajectory import trajectory
+from ad_viewer.analysis.report.typesetting.blocks import (
+    ATROPHY,
+    GREY,
+    INK,
+    NOTE,
+    RULE,
+    TABLE,
+    WIDTH,
+    Drawing,
+    gap,
+    note,
+    table,
+)
+from ad_viewer.analysis.report.typesetting.fonts import REGULAR
+from ad_viewer.analysis.report.volume_wording import listed, name
+from ad_viewer.anatomy.standings import Standing
+from ad_viewer.imaging.scan import Array
+
+_CHARTED = ("hippocampus_", "lateral_ventricle_")
+_HEIGHT = 33
+_INSETS = np.array([[6.5, 3.5], [6.5, 4.5]]) * mm  # left and bottom; right and top
+_TYPE = NOTE - 0.7
+_YEARS_BEFORE = 30  # shown before the first visit: all of adulthood would squeeze visits together
+
+Point = tuple[float, float]  # age, millilitres
+
+
+def percentile_charts(contents: Contents) -> list[Flowable]:
+    result, charts, any_other = contents.result, [], False
+    for start in _CHARTED:
+        pair = [x for x in listed(result) if x.key.startswith(start) and x.reference]
+        pair.sort(key=lambda each: each.key)
+        visits = {each: _visits(contents, each) for each in pair}
+        any_other |= any(len(points) > 1 for points in visits.values())
+        if pair:
+            box = _box(visits)  # one for both sides, so that they can be compared
+            charts += [partial(_paint, each, visits[each], box) for each in pair]
+    if not charts:
+        return []
+    width = WIDTH / max(len(charts), 3)
+    row = [Drawing(width, _HEIGHT, partial(chart, width)) for chart in charts]
+    this = "Dashed line" if all(x.percentile is None for x in result.standings) else "Filled dot"
+    legend = f"Volume in mL by age in years. {this}: this scan. "
+    legend += "Open dots: other visits. " * any_other
+    legend += "Bands: percentiles 5, 25, 50, 75 and 95 of healthy adults."
+    made = table([row], [width] * len(row))
+    return [CondPageBreak((_HEIGHT + 6) * mm), gap(1.5), made, note(legend)]
+
+
+def _visits(contents: Contents, standing: Standing) -> list[Point]:
+    """This one first. There are none without a percentile, for the chart has no place for them."""
+    result = contents.result
+    if result.age is None or standing.percentile is None or standing.value is None:
+        return []
+    others = trajectory(result, standing.key, contents.change, contents.history)
+    return [(result.age, standing.value), *others]
+
+
+def _box(visits: dict[Standing, list[Point]]) -> Array:
+    """The lowest age and volume, and the highest."""
+    points = [point for each in visits.values() for point in each]
+    first = 10 * ((min(age for age, _ in points) - _YEARS_BEFORE) // 10) if points else 0
+    for standing in visits:
+        assert standing.reference and standing.value is not None
+        ages, values = standing.reference.curves()
+        shown = ages >= first
+        points += [(ages[shown][0], standing.value)]
+        points += [each for p in (5, 95) for each in zip(ages[shown], values[p][shown], strict=True)]
+    low, high = np.min(points, axis=0), np.max(points, axis=0)
+    margin = (high - low) * (0, 0.08)
+    return np.array([np.maximum(low - margin, 0), high + margin])
+
+
+def _ticks(low: float, high: float) -> Array:
+    power = 10.0 ** math.floor(math.log10((high - low) / 5))
+    step = next(n * power for n in (1, 2, 5, 10) if (high - low) / (n * power) <= 5.5)
+    return np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
+
+
+def _paint(
+    standing: Standing, visits: Sequence[Point], box: Array, width: float, canvas: Canvas
+) -> None:
+    assert standing.reference and standing.value is not None
+    (left, bottom), (right, top) = corners = np.array(
+        [_INSETS[0], np.array([width, _HEIGHT]) * mm - _INSETS[1]]
+    )
+
+    def placed(ages: object, volumes: object) -> Array:
+        points = np.stack(np.broadcast_arrays(np.asarray(ages), np.asarray(volumes)), axis=-1)
+        return corners[0] + (points - box[0]) / (box[1] - box[0]) * (corners[1] - corners[0])
+
+    ages, values = standing.reference.curves()
+    shown = ages >= box[0, 0]
+    curves = {p: placed(ages[shown], volumes[shown]) for p, volumes in values.items()}
+    for low, high, shade in ((5, 95, "#e6eaef"), (25, 75, "#ccd4de")):
+        canvas.setFillColor(shade)
+        canvas.drawPath(trace(canvas, [*curves[low], *curves[high][::-1]]), stroke=0, fill=1)
+    canvas.setLineWidth(0.5)
+    canvas.setStrokeColor(GREY)
+    canvas.drawPath(trace(canvas, curves[50]))
+    canvas.setStrokeColor(RULE)
+    canvas.drawPath(trace(canvas, [(left, top), (left, bottom), (right, bottom)]))
+
+    canvas.setFillColor(GREY)
+    canvas.setFont(REGULAR, _TYPE)
+    for age in _ticks(*box[:, 0]):
+        x = placed(age, 0)[0]
+        canvas.line(x, bottom, x, bottom - 1.5)
+        canvas.drawCentredString(x, bottom - 1.5 - _TYPE, f"{age:g}")
+    for volume in _ticks(*box[:, 1]):
+        y = placed(0, volume)[1]
+        canvas.line(left, y, left - 1.5, y)
+        canvas.drawRightString(left - 2.5, y - _TYPE / 3, f"{volume:g}")
+    for percentile in (5, 50, 95):
+        x, y = curves[percentile][-1]
+        canvas.drawString(x + 3, y - _TYPE / 3, f"{percentile}th")
+    canvas.setFillColor(INK)
+    canvas.setFont(REGULAR, TABLE)
+    canvas.drawString(left, top + 3, name(standing))
+
+    canvas.setStrokeColor(colour := ATROPHY if standing.abnormal else INK)
+    canvas.setLineWidth(0.7)
+    if not visits:
+        canvas.setDash(3, 2)
+        canvas.drawPath(trace(canvas, placed(box[:, 0], standing.value)))
+        return
+    canvas.drawPath(trace(canvas, [placed(*visit) for visit in sorted(visits)]))
+    for number, visit in reversed(list(enumerate(visits))):
+        canvas.setFillColor("white" if number else colour)
+        canvas.circle(*placed(*visit), 1.5 if number else 1.9, fill=1)

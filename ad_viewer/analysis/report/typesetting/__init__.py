@@ -1,0 +1,1 @@
+"""Text of any script, tables and page frames on ReportLab. It knows nothing of scans."""
