@@ -43,6 +43,8 @@ def to_json(result: Result) -> Record:
             "trained_on": result.trained_on,
             "fusion": result.fusion,
             "age_used": result.age_used,
+            "volumes_used": result.volumes_used,
+            "confounded_by": list(result.manifest.card.confounded_by),
             "votes": result.votes,
             "members_before_fusion": result.members_before_fusion,
             "slices": [f"{level.plane}:{level.mm:.1f}" for level in result.selection],

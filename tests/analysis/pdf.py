@@ -3,7 +3,10 @@
 from pypdf import PdfReader
 
 
-def pdf_text(path):
-    """The text of a one-page PDF, on one line."""
-    (page,) = PdfReader(path).pages
-    return " ".join(page.extract_text().split())
+def pdf_pages(file):
+    """The text of each page, on one line."""
+    return [" ".join(page.extract_text().split()) for page in PdfReader(file).pages]
+
+
+def pdf_text(file):
+    return " ".join(pdf_pages(file))

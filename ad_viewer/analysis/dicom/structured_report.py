@@ -92,7 +92,7 @@ def _verdict(result: Result, tracking: sr.TrackingIdentifier) -> Any:
     comments = [RESEARCH_ONLY, headline(result), *result.warnings, findings(result), basis(result)]
     comments += [f"Analysed for {used} and sex {result.sex or 'unknown'}."]
     comments += [f"Model: {manifest.name} ({manifest.identity})."]
-    comments += [*limits(manifest), accuracy(manifest)] if numbers else []
+    comments += [*limits(manifest), accuracy(manifest, warned=True)] if numbers else []
     group = sr.MeasurementsAndQualitativeEvaluations(tracking, measurements=numbers or None)
     return _with_comments(group, comments)
 

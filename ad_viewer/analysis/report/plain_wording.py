@@ -2,13 +2,17 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
-from ad_viewer.analysis.change import Change
-from ad_viewer.analysis.change_wording import signed_percent, verdict
+from ad_viewer.analysis.change import Change, VolumeChange
+from ad_viewer.analysis.change_wording import Verdict, signed_percent, verdict
+from ad_viewer.analysis.report.volume_wording import by_title, names
 from ad_viewer.analysis.report.wording import allowance, percent, stage
 from ad_viewer.analysis.result import Result
 from ad_viewer.models.manifest import Manifest
 
+_MOST_NAMED = 3
+_GRAVITY = ("faster", "atrophy", "reverse", "ageing", "noise")
 _NORMAL = "normal cognition"
 # What cohorts commonly call their classes. Any other name is the user's own, and stands as it is.
 _CLASSES = {
@@ -29,7 +33,6 @@ _TERMS = {
     "AUC": "area under the ROC curve, where 0.5 is guessing and 1 is perfect",
     "CDR": "Clinical Dementia Rating",
     "MMSE": "Mini-Mental State Examination",
-    "MNI": "the standard brain's coordinates (Montreal Neurological Institute)",
     "OASIS": "Open Access Series of Imaging Studies",
     "ADNI": "Alzheimer's Disease Neuroimaging Initiative",
 }
@@ -68,16 +71,18 @@ def weight_of_answer(result: Result) -> str:
     """How far the answer may be trusted, and what it is not."""
     manifest, card = result.manifest, result.manifest.card
     tested = "This model's accuracy has not been measured."
-    if figure := card.performance.get("balanced_accuracy"):
-        what = "on normal or not " * manifest.ordered
+    if card.doubt:  # which stands beside the answer, and which a figure would seem to soften
+        tested = ""
+    elif figure := card.performance.get("balanced_accuracy"):
+        task = "told normal from not normal" if manifest.ordered else "named the group"
         tested = (
-            f"Tested on {sum(card.subjects.values())} people, it was right {what}"
-            f"for {figure.value:.0%} of each group on average."
+            f"In tests on {sum(card.subjects.values())} people it {task} correctly about "
+            f"{figure.value:.0%} of the time."
         )
-    reassurance = "A normal answer does not mean a normal scan. " * manifest.ordered
+    reassurance = "A normal answer does not mean a normal scan." * manifest.ordered
     meaning = "The figures measure resemblance, not this person's risk."
-    caveats = f"{meaning} {tested} {reassurance}Other diseases are not detected."
-    return f"{stage(result, class_in_words)} {caveats}".strip()
+    said = stage(result, class_in_words), meaning, tested, reassurance
+    return " ".join([*filter(None, said), "Other diseases are not detected."])
 
 
 def glossary(manifest: Manifest, said: str) -> str:
@@ -92,17 +97,9 @@ def change_summary(change: Change) -> tuple[str, bool]:
     if change.status != "compared":
         return f"The visits were not compared. {change.reason or ''}".strip(), False
     verdicts = {key: verdict(change, key) for key in change.volumes}
-    found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for key, row in change.volumes.items():
-        if verdicts[key].marked:
-            side = f"{row.side} " if row.side in ("left", "right") else ""
-            found[verdicts[key].text][row.title.lower()].append(side + signed_percent(row.percent))
-    sentences = [
-        f"{words}: {', '.join(f'{title} ({_listed(sides)})' for title, sides in titles.items())}."
-        for words, titles in found.items()
-    ]
-    if sentences:
-        return " ".join(sentences), True
+    if marked := [key for key, each in verdicts.items() if each.marked]:
+        groups = _by_verdict(change, marked).items()
+        return " ".join(f"{each.text}: {_foremost(rows)}." for each, rows in groups), True
     kinds = {each.kind for each in verdicts.values()}
     if "ageing" in kinds:
         return "No measured structure has changed faster than in normal ageing.", False
@@ -113,4 +110,34 @@ def change_summary(change: Change) -> tuple[str, bool]:
     return "No measured structure has changed by more than rescan noise.", False
 
 
-_listed = ", ".join
+def _foremost(rows: list[VolumeChange]) -> str:
+    """Where all of the brain shrinks, a list of its parts would bury the hippocampus."""
+    titles = sorted(by_title(rows), key=lambda title: title != "Hippocampus")
+    if len(titles) <= _MOST_NAMED + 1:
+        return names(rows)
+    named = names([row for row in rows if row.title in titles[:_MOST_NAMED]])
+    return f"{named}, and {len(titles) - _MOST_NAMED} more structures"
+
+
+def changes_in_figures(change: Change, keys: Iterable[str]) -> list[tuple[str, bool]]:
+    """A sentence for each verdict, and whether it should catch the eye."""
+    said = []
+    for each, rows in _by_verdict(change, keys).items():
+        parts = [
+            f"{title.lower()} ({', '.join(map(_figure, sides))})"
+            for title, sides in by_title(rows).items()
+        ]
+        said.append((f"{each.text}: {', '.join(parts)}.", each.marked))
+    return said
+
+
+def _figure(row: VolumeChange) -> str:
+    return f"{row.side} " * (row.side in ("left", "right")) + signed_percent(row.percent)
+
+
+def _by_verdict(change: Change, keys: Iterable[str]) -> dict[Verdict, list[VolumeChange]]:
+    """The gravest first."""
+    found = defaultdict(list)
+    for key in keys:
+        found[verdict(change, key)].append(change.volumes[key])
+    return dict(sorted(found.items(), key=lambda item: _GRAVITY.index(item[0].kind)))

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:  # the window reads this module at launch, before it needs SciPy or pydantic
+    from ad_viewer.analysis.change import VolumeChange
     from ad_viewer.analysis.result import Result
     from ad_viewer.anatomy.standings import Standing
+
+Row = TypeVar("Row", "Standing", "VolumeChange")
 
 MEASURING = "Measuring the volumes…"
 BANDS_NOTE = "Bands: percentiles 5, 25, 50, 75 and 95 of healthy adults."
@@ -32,7 +35,7 @@ def listed(result: Result) -> list[Standing]:
     return sorted(shown, key=lambda each: not each.abnormal)
 
 
-def by_title(standings: list[Standing]) -> dict[str, list[Standing]]:
+def by_title(standings: list[Row]) -> dict[str, list[Row]]:
     """Each structure's sides together, the left one first."""
     grouped = defaultdict(list)
     for standing in standings:
@@ -102,12 +105,12 @@ def findings(result: Result) -> str:
         sizes = [f"{name(x)} {amount(x)}." for x in by_title(shown)["Hippocampus"]]
         return " ".join([*sizes, why])
     for word in ("small", "wide"):
-        if names := _names([each for each in shown if fault(each) == word]):
-            found.append(f"{word.capitalize()} for age: {names}.")
+        if which := names([each for each in shown if fault(each) == word]):
+            found.append(f"{word.capitalize()} for age: {which}.")
     if not found:
         found = ["No measured structure is abnormally small, and no fluid space abnormally wide."]
-    if names := _names([x for x in shown if x.value is None and x.numbers and x.unit == "mL"]):
-        found.append(f"Withheld: {names}.")
+    if which := names([x for x in shown if x.value is None and x.numbers and x.unit == "mL"]):
+        found.append(f"Withheld: {which}.")
     return " ".join(found)
 
 
@@ -117,7 +120,7 @@ def withheld(result: Result) -> list[str]:
     for standing in listed(result):
         if standing.value is None and standing.unit == "mL":
             by_reason[standing.reason].append(standing)
-    return [f"No volume for {_names(parts)}. {reason}" for reason, parts in by_reason.items()]
+    return [f"No volume for {names(parts)}. {reason}" for reason, parts in by_reason.items()]
 
 
 def basis(result: Result) -> str:
@@ -131,9 +134,9 @@ def basis(result: Result) -> str:
     return " ".join(filter(None, (compared * has_any, anatomy.note)))
 
 
-def _names(standings: list[Standing]) -> str:
-    names = []
+def names(standings: list[Row]) -> str:
+    found = []
     for title, parts in by_title(standings).items():
         side = "both sides" if len(parts) > 1 else parts[0].side
-        names.append(title.lower() + (f" ({side})" if side not in (None, "both") else ""))
-    return ", ".join(names)
+        found.append(title.lower() + (f" ({side})" if side not in (None, "both") else ""))
+    return ", ".join(found)

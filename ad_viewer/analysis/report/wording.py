@@ -97,15 +97,17 @@ def looks_at(manifest: Manifest) -> dict[str, str]:
     return found
 
 
-def accuracy(manifest: Manifest) -> str:
+def accuracy(manifest: Manifest, warned: bool = False) -> str:
+    """A confounded model's figures mislead alone. `warned` says that its doubt is shown anyway."""
+    doubt = f" {manifest.card.doubt}" if manifest.card.confounded_by and not warned else ""
     figures = manifest.card.performance
     if "auc" not in figures or "balanced_accuracy" not in figures:
-        return "This model's accuracy has not been measured."
+        return "This model's accuracy has not been measured." + doubt
     question = f"{manifest.classes[0]} or not, " if manifest.ordered else ""
     return (
         f"Measured on {sum(manifest.card.subjects.values())} people, each unseen in training: "
         f"{question}balanced accuracy {figures['balanced_accuracy'].value:.0%}, "
-        f"AUC {figures['auc']}."
+        f"AUC {figures['auc']}.{doubt}"
     )
 
 
@@ -115,6 +117,8 @@ def limits(manifest: Manifest) -> list[str]:
     found = [f"Compares the scan with {card.population}{ages}."]
     if manifest.ordered:
         found.append(f"{manifest.classes[0]} does not mean a normal scan.")
+    if weighed := ", ".join(manifest.fusion.volumes).replace("_", " "):
+        found.append(f"The answer also weighs volumes ({weighed}), which the heat does not show.")
     return [*found, "Other diseases are not detected."]
 
 

@@ -1,4 +1,7 @@
-"""From measurements to grades and sentences. docs/imaging.md sets the limits beside real scans."""
+"""From measurements to grades and sentences. docs/imaging.md sets the limits beside real scans.
+
+Each sentence speaks of the image, so that none can be taken for a finding in the patient.
+"""
 
 from collections.abc import Iterable
 
@@ -54,7 +57,7 @@ def grade_alignment(match: float, to_mni: Array) -> Check:
             "such as T2 or CT, another part of the body, or badly damaged."
         )
         return Check("Alignment", match, "C", note)
-    fact = f"The scan correlates with the template at {match:.2f}; about 0.55 is usual."
+    fact = f"The image was fitted to the template with a score of {match:.2f}; 0.42 or more passes."
     if np.trace(left @ right) < 2:  # turned by more than 60 degrees
         doubt = "The head does not lie as its header says, so left and right may be swapped too."
         return Check("Alignment", match, "B", f"{fact} {doubt}")
@@ -68,7 +71,7 @@ def grade_slab_fit(match: float, gain_by_shifting: float) -> Check:
         return Check("Alignment", match, "C", WARPED)
     grade = max(_grade(match, 0.42, 0.3), _grade(match - gain_by_shifting, 0.3, 0.2))
     return _check(
-        "Alignment", match, grade, f"The slab correlates with the T1 template at {match:.2f}.",
+        "Alignment", match, grade, f"The slab fits the T1 template with a score of {match:.2f}.",
         b="Look at the alignment yourself.",
         c="Its header says MNI, but it does not fit as it lies, and it is too thin to align.",
     )  # fmt: skip
@@ -78,7 +81,7 @@ def grade_contrast(grey: float) -> Check:
     cause = "a tissue or diffusion map" if grey < 0.7 else "a FLAIR, T2, proton-density or CT scan"
     return _check(
         "Tissue contrast", grey, max(_grade(grey, 0.92, 0.96), _grade(grey, 0.56, 0.48)),
-        f"Grey matter is {grey:.0%} as bright as white matter.",
+        f"The image's grey-to-white ratio is {grey:.2f}; in T1 images it is 0.56 to 0.92.",
         b="That is unusual for a T1-weighted scan.",
         c=f"That is not T1 contrast: this looks like {cause}.",
     )  # fmt: skip
@@ -87,7 +90,7 @@ def grade_contrast(grey: float) -> Check:
 def grade_noise(noise: float) -> Check:
     return _check(
         "Noise", noise, _grade(noise, 0.11, 0.18),
-        f"Noise is {noise:.0%} of white matter's signal.",
+        f"The image's noise is {noise:.0%} of its signal; up to 11% passes.",
         b="Fine detail may be lost in it.",
         c="The scan is too noisy to judge.",
     )  # fmt: skip
@@ -96,14 +99,15 @@ def grade_noise(noise: float) -> Check:
 def grade_evenness(unevenness: float) -> Check:
     return _check(
         "Evenness", unevenness, _grade(unevenness, 0.3, 0.5),
-        f"White matter varies by {unevenness:.0%} of its contrast with grey matter.",
+        f"The image's brightness varies by {unevenness:.0%} of its contrast; up to 30% passes.",
         b="Look for motion or other artefacts.",
         c="Motion or other artefacts hide the anatomy.",
     )  # fmt: skip
 
 
 def grade_motion(move_mm: float) -> Check:
-    fact = f"Edges are doubled by about {move_mm:.1f} mm." if move_mm else "No edges are doubled."
+    fact = f"The image's edges are doubled by about {move_mm:.1f} mm."
+    fact = fact if move_mm else "The image has no doubled edges."
     return _check(
         "Motion", move_mm, _grade(move_mm, 1.5, 3.3), fact,
         b="The head may have moved a little.",
@@ -114,7 +118,7 @@ def grade_motion(move_mm: float) -> Check:
 def grade_ghosts(ghosting: float) -> Check:
     return _check(
         "Ghosts", ghosting, _grade(ghosting, 0.36, 0.42),
-        f"Ghosts and ringing measure {ghosting:.2f}; about 0.2 is usual.",
+        f"The image's ghosts and ringing score {ghosting:.2f}; up to 0.36 passes.",
         b="Look for motion.",
         c="Motion has spread copies of the head across the image.",
     )  # fmt: skip
@@ -126,7 +130,7 @@ def grade_sharpness(blur_mm: float, template_sized: bool) -> Check:
         cause = f"it is an averaged template, or {cause}"
     return _check(
         "Sharpness", blur_mm, _grade(blur_mm, 1.1, 1.15),
-        f"The image is blurred by a sigma of about {blur_mm:.1f} mm.",
+        f"The image's blur is about {blur_mm:.1f} mm; up to 1.1 mm passes.",
         b="Fine detail is lost.",
         c=f"That is too coarse to judge atrophy, whatever its voxels' size: {cause}.",
     )  # fmt: skip
@@ -143,9 +147,11 @@ def grade_slices(slice_mm: float) -> Check:
 
 
 def grade_symmetry(millilitres: float, side: str) -> Check:
+    grade = _grade(millilitres, 5, 45)
     return _check(
-        "Symmetry", millilitres, _grade(millilitres, 5, 45),
-        f"About {millilitres:.0f} mL of the image is far darker than across the midline.",
+        "Signal loss", millilitres, grade,
+        "Both halves of the image have enough signal for the model to read." if grade == "A"
+        else f"About {millilitres:.0f} mL of the image is far darker than across the midline.",
         b=f"Look at {side} yourself. {NO_FINDING}",
         c=f"That much, on {side}, is outside what the model can judge, be it an artefact or a "
         f"lesion. {NO_FINDING}",
@@ -154,7 +160,7 @@ def grade_symmetry(millilitres: float, side: str) -> Check:
 
 def grade_coverage(share: float) -> Check:
     return _check(
-        "Coverage", share, _grade(share, 0.95, 0.7), f"The scan covers {share:.0%} of the brain.",
+        "Coverage", share, _grade(share, 0.95, 0.7), f"The image covers {share:.0%} of the brain.",
         b="The alignment rests on that part alone.",
         c="That is too little coverage to align it.",
     )  # fmt: skip

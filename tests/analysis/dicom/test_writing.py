@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 from dataclasses import replace
+from io import BytesIO
 
 import highdicom as hd
 import numpy as np
@@ -10,9 +11,11 @@ from pydicom.sr.codedict import codes
 
 from ad_viewer.analysis.dicom.writing import write_dicom
 from ad_viewer.analysis.exports import to_json
+from ad_viewer.analysis.findings import Findings
 from ad_viewer.anatomy.structures import BY_KEY
 from ad_viewer.anatomy.volumes import Anatomy
 from ad_viewer.imaging.formats.discovery import find_scans
+from tests.analysis.pdf import pdf_text
 from tests.dicom_heads import as_read_from, classic_head, enhanced_head, program
 from tests.imaging.formats.hospital import images, write
 
@@ -145,6 +148,17 @@ def test_a_refused_scan_gets_its_reason_and_no_number(small, tmp_path):
     assert not any(map(errors_in, files))
     assert "No brain." in comments(groups_of(files[-1])["result"])
     assert not any(each.keyword == "NumericValue" for each in pydicom.dcmread(files[-1]).iterall())
+
+
+def test_the_archive_gets_the_readers_report_and_a_corrected_one_anew(small, tmp_path):
+    def report(impression):
+        findings = Findings({"gca": 1}, impression)
+        return by_kind(write_dicom(*small, tmp_path / "results", findings=findings))["report"]
+
+    first, again, corrected = map(report, ("No mass.", "No mass.", "A small mass."))
+    assert "A small mass." in pdf_text(BytesIO(corrected.EncapsulatedDocument))
+    assert first.SOPInstanceUID == again.SOPInstanceUID != corrected.SOPInstanceUID
+    assert first.BurnedInAnnotation == "YES"
 
 
 def test_a_source_without_uids_and_with_a_missing_slice_still_gets_valid_objects(

@@ -152,7 +152,7 @@ def test_noise_lowers_the_grade_until_it_is_refused(colin):
 def test_a_lesion_lowers_the_grade_until_it_is_refused(small_colin):
     scan, prepared = small_colin
     small, large = (simulate.with_lesion(scan, prepared.to_mni, radius) for radius in (16, 28))
-    assert grades(prepare(small).quality) == {"Symmetry": "B"}
+    assert grades(prepare(small).quality) == {"Signal loss": "B"}
     refused = refusal(large)
     assert "lesion" in refused.reason
     assert refused.quality.grade == "C"

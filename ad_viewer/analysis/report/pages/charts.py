@@ -1,13 +1,13 @@
 """Percentile charts: a person's volumes, now and at other visits, among healthy adults."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 from reportlab.lib.units import mm
 from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import CondPageBreak, Flowable
+from reportlab.platypus import Flowable
 
 from ad_viewer.analysis.report.pages.contents import Contents
 from ad_viewer.analysis.report.pages.pictures import trace
@@ -19,11 +19,8 @@ from ad_viewer.analysis.report.typesetting.blocks import (
     NOTE,
     RULE,
     TABLE,
-    WIDTH,
-    Drawing,
     gap,
     note,
-    table,
 )
 from ad_viewer.analysis.report.typesetting.fonts import REGULAR
 from ad_viewer.analysis.report.volume_wording import listed, name
@@ -31,16 +28,19 @@ from ad_viewer.anatomy.standings import Standing
 from ad_viewer.imaging.scan import Array
 
 _CHARTED = ("hippocampus_", "lateral_ventricle_")
-_HEIGHT = 33
-_INSETS = np.array([[6.5, 3.5], [6.5, 4.5]]) * mm  # left and bottom; right and top
+_LOWEST, _ROOMY, _HIGHEST = 27 * mm, 38 * mm, 52 * mm  # of one chart
+_INSETS = np.array([[6.5, 3.5], [7.5, 5]]) * mm  # left and bottom; right and top
 _TYPE = NOTE - 0.7
 _YEARS_BEFORE = 30  # shown before the first visit: all of adulthood would squeeze visits together
 
 Point = tuple[float, float]  # age, millilitres
+Chart = Callable[[tuple[float, float], Canvas], None]  # paints itself at a width and height
 
 
-def percentile_charts(contents: Contents) -> list[Flowable]:
-    result, charts, any_other = contents.result, [], False
+def percentile_charts(contents: Contents, keep_free: float) -> list[Flowable]:
+    """`keep_free` is the height, in points, of what should follow on the same page."""
+    charts: list[Chart] = []
+    result, any_other = contents.result, False
     for start in _CHARTED:
         pair = [x for x in listed(result) if x.key.startswith(start) and x.reference]
         pair.sort(key=lambda each: each.key)
@@ -51,14 +51,38 @@ def percentile_charts(contents: Contents) -> list[Flowable]:
             charts += [partial(_paint, each, visits[each], box) for each in pair]
     if not charts:
         return []
-    width = WIDTH / max(len(charts), 3)
-    row = [Drawing(width, _HEIGHT, partial(chart, width)) for chart in charts]
     this = "Dashed line" if all(x.percentile is None for x in result.standings) else "Filled dot"
     legend = f"Volume in mL by age in years. {this}: this scan. "
     legend += "Open dots: other visits. " * any_other
     legend += "Bands: percentiles 5, 25, 50, 75 and 95 of healthy adults."
-    made = table([row], [width] * len(row))
-    return [CondPageBreak((_HEIGHT + 6) * mm), gap(1.5), made, note(legend)]
+    return [gap(1.5), _Charts(charts, note(legend), keep_free)]
+
+
+class _Charts(Flowable):
+    """They take what room the first page has left: one row on a full page, two on a bare one."""
+
+    def __init__(self, charts: Sequence[Chart], legend: Flowable, keep_free: float) -> None:
+        super().__init__()
+        self._charts, self._legend, self._keep_free = charts, legend, keep_free
+
+    def wrap(self, width: float, height: float) -> tuple[float, float]:
+        self._foot = self._legend.wrap(width, height)[1] + 0.5 * mm
+        room = (height - self._foot - self._keep_free - 1) * (self.canv.getPageNumber() == 1)
+        self._rows = 2 if len(self._charts) == 4 and room > 2 * _ROOMY else 1
+        self._across = max(2, len(self._charts) // self._rows)
+        wide = width / self._across
+        self._size = wide, min(max(room / self._rows, _LOWEST), wide, _HIGHEST)
+        return width, self._rows * self._size[1] + self._foot
+
+    def draw(self) -> None:
+        self._legend.drawOn(self.canv, 0, 0)
+        for place, chart in enumerate(self._charts):
+            row, column = divmod(place, self._across)
+            self.canv.saveState()
+            y = self._foot + (self._rows - 1 - row) * self._size[1]
+            self.canv.translate(column * self._size[0], y)
+            chart(self._size, self.canv)
+            self.canv.restoreState()
 
 
 def _visits(contents: Contents, standing: Standing) -> list[Point]:
@@ -79,7 +103,9 @@ def _box(visits: dict[Standing, list[Point]]) -> Array:
         ages, values = standing.reference.curves()
         shown = ages >= first
         points += [(ages[shown][0], standing.value)]
-        points += [each for p in (5, 95) for each in zip(ages[shown], values[p][shown], strict=True)]
+        points += [
+            each for p in (5, 95) for each in zip(ages[shown], values[p][shown], strict=True)
+        ]
     low, high = np.min(points, axis=0), np.max(points, axis=0)
     margin = (high - low) * (0, 0.08)
     return np.array([np.maximum(low - margin, 0), high + margin])
@@ -92,12 +118,14 @@ def _ticks(low: float, high: float) -> Array:
 
 
 def _paint(
-    standing: Standing, visits: Sequence[Point], box: Array, width: float, canvas: Canvas
+    standing: Standing,
+    visits: Sequence[Point],
+    box: Array,
+    size: tuple[float, float],
+    canvas: Canvas,
 ) -> None:
     assert standing.reference and standing.value is not None
-    (left, bottom), (right, top) = corners = np.array(
-        [_INSETS[0], np.array([width, _HEIGHT]) * mm - _INSETS[1]]
-    )
+    (left, bottom), (right, top) = corners = np.array([_INSETS[0], size - _INSETS[1]])
 
     def placed(ages: object, volumes: object) -> Array:
         points = np.stack(np.broadcast_arrays(np.asarray(ages), np.asarray(volumes)), axis=-1)
@@ -125,8 +153,9 @@ def _paint(
         y = placed(0, volume)[1]
         canvas.line(left, y, left - 1.5, y)
         canvas.drawRightString(left - 2.5, y - _TYPE / 3, f"{volume:g}")
-    for percentile in (5, 50, 95):
-        x, y = curves[percentile][-1]
+    middle = curves[50][-1, 1]  # the other two keep clear of its label
+    for percentile, apart, side in ((5, -_TYPE, min), (50, 0, min), (95, _TYPE, max)):
+        x, y = curves[percentile][-1, 0], side(curves[percentile][-1, 1], middle + apart)
         canvas.drawString(x + 3, y - _TYPE / 3, f"{percentile}th")
     canvas.setFillColor(INK)
     canvas.setFont(REGULAR, TABLE)

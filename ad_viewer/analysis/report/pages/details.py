@@ -1,5 +1,6 @@
 """The second page: key images, and how the model and the image checks came to their answers."""
 
+from collections import defaultdict
 from typing import Any
 
 from reportlab.lib.units import mm
@@ -16,8 +17,6 @@ from ad_viewer.analysis.report.pages.volumes import other_changes
 from ad_viewer.analysis.report.typesetting.blocks import (
     CAUTION,
     GREY,
-    INK,
-    NOTE,
     TABLE,
     WIDTH,
     Cell,
@@ -33,7 +32,8 @@ from ad_viewer.analysis.sections import HEAT_THRESHOLD, Space, heat_scale
 
 _KEY_SLICES = 5
 _MOST_REGIONS = 3
-_VERDICTS = {"A": "Passed", "B": "Borderline", "C": "Failed"}
+_MEMBER = 28  # mm, for a member's name
+_ABOUT_CHECKS = "These ask only whether the software can read the image. None is a finding."
 
 
 def details(contents: Contents) -> list[Flowable]:
@@ -70,26 +70,23 @@ def _members(result: Result) -> list[Flowable]:
     ]
     for name, chances in result.members.items():
         rows.append([text(name), *map(wording.percent, chances.values()), note(looks_at[name])])
-    together = [text(wording.percent(p), bold=True, align="right") for p in _chances(result)]
+    fused = map(wording.percent, result.probabilities.values())
+    together = [text(chance, bold=True, align="right") for chance in fused]
     rule = note(f"Fusion rule: {wording.fusion_title(result.fusion).lower()}")
     rows.append([text("Together", bold=True), *together, rule])
-    column = min(27, 110 / len(titles))
-    widths = [26, *[column] * len(titles), WIDTH - 26 - column * len(titles)]
+    columns = [min(max(1.5 * len(title), 12) + 3, 105 / len(titles)) for title in titles]
+    widths = [_MEMBER, *columns, WIDTH - _MEMBER - sum(columns)]
     commands: list[tuple[Any, ...]] = [
         ("ALIGN", (1, 0), (-2, -1), "RIGHT"),
         ("LEFTPADDING", (-1, 0), (-1, -1), 10),
     ]
     said = wording.headline(result), wording.agreement(result), wording.slices_used(result)
     return [
-        *heading("The model's answer in detail", 24),
+        *heading("The model's answer by member, each a neural network", 24),
         table(rows, widths, commands, ruled=True, headings=1),
         gap(1),
         text(" ".join(said)),
     ]
-
-
-def _chances(result: Result) -> list[float]:
-    return list(result.probabilities.values())
 
 
 def _heat(contents: Contents) -> list[Flowable]:
@@ -131,22 +128,31 @@ def _colour_bar(heatmap: Heatmap) -> Flowable:
 def _checks(result: Result) -> list[Flowable]:
     if not (quality := result.quality):
         return []
-    rows = []
-    for check in quality.checks:
-        colour, bold = (GREY, False) if check.grade == "A" else (CAUTION, True)
-        verdict = text(_VERDICTS[check.grade], NOTE, colour, bold)
-        rows.append([text(check.name, NOTE, INK), verdict, text(check.note, NOTE, colour)])
     title = f"Checks of the image. Quality {quality.grade}: {wording.GRADES[quality.grade]}"
-    about = "These ask only whether the software can read the image. None is a finding."
-    return [*heading(title, 20), text(about), gap(0.6), table(rows, (24, 17, WIDTH - 41))]
+    made = [*heading(title), text(_ABOUT_CHECKS)]
+    for grade, verdict in (("C", "Failed"), ("B", "Borderline")):
+        by_note = defaultdict(list)  # one fault may fail several checks
+        for check in quality.checks:
+            if check.grade == grade:
+                by_note[check.note].append(check.name.lower())
+        made += [
+            text(f"{verdict}: {', '.join(names)}. {said}", TABLE, CAUTION)
+            for said, names in by_note.items()
+        ]
+    # By name alone: a figure that is as it should be could only be misread.
+    if passed := [check.name.lower() for check in quality.checks if check.grade == "A"]:
+        made.append(note(f"Passed: {', '.join(passed)}."))
+    return made
 
 
 def _terms(result: Result) -> list[Flowable]:
     manifest, card = result.manifest, result.manifest.card
     said = [f"Model: {manifest.name}, identity {manifest.identity}; AD Viewer {__version__}."]
-    said += [wording.accuracy(manifest)] if result.status == "scored" else []
-    said += wording.limits(manifest)
-    scored = manifest.class_titles.values() if result.status == "scored" else ()
-    glossary = plain_wording.glossary(manifest, " ".join([*said, *scored, card.terms]))
+    glossary = ""
+    if result.status == "scored":
+        said += [wording.accuracy(manifest), *wording.limits(manifest)]
+        glossary = plain_wording.glossary(
+            manifest, " ".join([*said, *manifest.class_titles.values()])
+        )
     small = (glossary, f"{card.terms} {card.acknowledgement}".strip())
-    return [*heading("The model and its terms"), text(" ".join(said)), *map(note, small)]
+    return [*heading("The model and its terms"), text(" ".join(said)), gap(0.6), *map(note, small)]

@@ -27,16 +27,17 @@ rl_config.useA85 = 0  # binary streams are smaller, and far quicker to write
 
 
 def make_pdf(contents: Contents) -> bytes:
+    has_answers = contents.result.status == "scored" or bool(contents.result.standings)
     with _ONE_AT_A_TIME:
         story = [
             *study_header(contents),
             *summary(contents),
             *volume_section(contents),
             *change_section(contents),
-            _LeaveFirstPage(),
+            *[_LeaveFirstPage()] * has_answers,
             *details(contents),
         ]
-        document = _Document(pdf := BytesIO(), note(f"{running_title(contents)}. {RESEARCH_ONLY}"))
+        document = _Document(pdf := BytesIO(), note(f"{running_title(contents)} | {RESEARCH_ONLY}"))
         document.build(story, canvasmaker=_CountingCanvas)
     return pdf.getvalue()
 

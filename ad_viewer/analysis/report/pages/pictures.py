@@ -39,7 +39,7 @@ _BODIES = np.array([0, -20, -14])  # in MNI: where medial temporal atrophy is ra
 _FIELD = np.array([104, 46])  # millimetres of the head
 _PIXELS_PER_MM = 5
 _MOST_PIXELS = 900  # along a side: about 400 an inch
-_APART = 2
+_APART, _KEY_HEIGHT = 2, 43  # millimetres of paper
 
 
 def trace(canvas: Canvas, points: Iterable[Any]) -> Any:
@@ -51,7 +51,7 @@ def trace(canvas: Canvas, points: Iterable[Any]) -> Any:
 
 
 def _embedded(image: Image.Image) -> ImageReader:
-    """ReportLab passes a JPEG through as it is, which is many times quicker than its own packing."""
+    """ReportLab passes a JPEG through as it is, which is far quicker than its own packing."""
     image.thumbnail((_MOST_PIXELS, _MOST_PIXELS))
     image.save(packed := BytesIO(), "JPEG", quality=95, subsampling=0)
     packed.seek(0)
@@ -68,7 +68,7 @@ def _picture(
     pen: tuple[str, Sequence[float]] = (SEEN_OUTLINE, (0.6, 1.2)),
     finish: Callable[[Canvas], None] | None = None,
 ) -> Flowable:
-    """`pixels` are (across, up), and `lines` are in shares of them. `pen` is a colour and a dash."""
+    """`pixels` are (across, up), and `lines` are in shares of them. `pen` is a colour and dash."""
     image = _embedded(Image.fromarray(pixels.swapaxes(0, 1)[::-1, :: -1 if mirrored else 1]))
     width, height = room = np.array(box) * mm
     size = np.array(extent) * min(room / extent)
@@ -104,8 +104,8 @@ def hippocampi(contents: Contents, width: float) -> list[Flowable]:
         return []
     to_world = np.linalg.inv(result.to_mni)
     # The template gives the direction alone: its stretch would misshape the head.
-    axes = to_world[:3, [0, 2, 1]] / np.linalg.norm(to_world[:3, [0, 2, 1]], axis=0)
-    axes = np.linalg.qr(axes)[0] * np.sign(np.diag(np.linalg.qr(axes)[1]))
+    axes, stretch = np.linalg.qr(to_world[:3, [0, 2, 1]])
+    axes *= np.sign(np.diag(stretch))
     columns, rows = _FIELD * _PIXELS_PER_MM
     affine = np.eye(4)
     affine[:3, :3] = axes / _PIXELS_PER_MM
@@ -116,7 +116,7 @@ def hippocampi(contents: Contents, width: float) -> list[Flowable]:
         line
         for side in SIDES
         for line in outlines(
-            ndimage.gaussian_filter(np.float32(found == BY_KEY[f"hippocampus_{side}"].number), 1.2)
+            ndimage.gaussian_filter(1.0 * (found == BY_KEY[f"hippocampus_{side}"].number), 1.2)
         )
     ]
     grey = to_grey(_cubic(scan, grid), contents.window)
@@ -150,7 +150,9 @@ def _cubic(scan: Scan, grid: Grid) -> Array:
     high = np.maximum(np.ceil(corners.max(axis=0)) + 4, low + 1).astype(int)
     box = scan.volume[tuple(map(slice, low, high))]
     to_voxel[:3, 3] -= low
-    return ndimage.affine_transform(box, to_voxel, 0, grid.shape, np.float32, cval=box.min())[..., 0]
+    return ndimage.affine_transform(box, to_voxel, 0, grid.shape, np.float32, cval=box.min())[
+        ..., 0
+    ]
 
 
 def _section(
@@ -195,11 +197,13 @@ def heated(
 
 
 def key_images(contents: Contents, images: Sequence[KeyImage]) -> list[Flowable]:
+    across = 3 if len(images) <= 3 else 4
     cells = [
-        [_key_image(image, _side(3)), note(contents.discreet(image.caption)), gap(1)]
+        [_key_image(image, _side(across)), note(contents.discreet(image.caption)), gap(1)]
         for image in images
     ]
-    return [_side_by_side(cells[start : start + 3], 3) for start in range(0, len(cells), 3)]
+    starts = range(0, len(cells), across)
+    return [_side_by_side(cells[start : start + across], across) for start in starts]
 
 
 def _key_image(image: KeyImage, width: float) -> Flowable:
@@ -208,4 +212,4 @@ def _key_image(image: KeyImage, width: float) -> Flowable:
             pixels = np.asarray(opened.convert("RGB"))[::-1].swapaxes(0, 1)
     except (OSError, SyntaxError, Image.DecompressionBombError):
         return text("This key image is damaged, and cannot be shown.", NOTE, CAUTION)
-    return _picture(pixels, pixels.shape[:2], (width, 0.75 * width), (), False)
+    return _picture(pixels, pixels.shape[:2], (width, _KEY_HEIGHT), (), False)

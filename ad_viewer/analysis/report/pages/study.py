@@ -25,13 +25,13 @@ _LONGEST_IN_FOOTER = 64  # the header has the whole of it
 
 def study_header(contents: Contents) -> list[Flowable]:
     result, study, patient = contents.result, contents.scan.study, contents.scan.patient
-    age = "age not given" if result.age is None else f"{int(result.age)} years"
-    sex = {"F": "female", "M": "male"}.get(result.sex, "sex not given")
+    age = "Age unknown" if result.age is None else f"Age {int(result.age)}"
+    sex = {"F": "female", "M": "male"}.get(result.sex, "sex unknown")
     rows = [
         {
             "Study date": str(study.date or ""),
             "Accession number": study.accession,
-            "Age and sex": f"{age}, {sex}",
+            "At the scan": f"{age}, {sex}",
             "Report made": str(datetime.date.today()),
         }
     ]
@@ -57,7 +57,7 @@ def _source(contents: Contents) -> str:
     series = "" if study.series_number is None else f"Series {study.series_number}"
     if study.series_description:
         series = f"{series or 'Series'}: {contents.discreet(study.series_description)}"
-    return "  |  ".join(
+    return " | ".join(
         filter(None, (series, f"Scan: {contents.file_name}", contents.scan.size_text))
     )
 
@@ -68,7 +68,7 @@ def running_title(contents: Contents) -> str:
     facts = {"Patient": patient.name, "ID": patient.id} if contents.show_patient else {}
     facts |= {"Study of": str(study.date or ""), "Accession": study.accession}
     facts |= {} if study.accession else {"Scan:": contents.file_name}
-    return "  |  ".join(f"{label} {_short(value)}" for label, value in facts.items() if value)
+    return " | ".join(f"{label} {_short(value)}" for label, value in facts.items() if value)
 
 
 def _short(value: str) -> str:

@@ -25,6 +25,7 @@ from ad_viewer.analysis.report.typesetting.blocks import (
     table,
     text,
 )
+from ad_viewer.analysis.report.typesetting.fonts import BOLD
 from ad_viewer.analysis.result import Result
 
 _ANSWER = 8.5  # points: a little below the reader's own words
@@ -35,15 +36,17 @@ def summary(contents: Contents) -> list[Flowable]:
     refused = result.status != "scored" and not result.standings
     parts = {
         "Impression": _impression(contents, findings),
-        "Visual reading": _ratings(findings) + _measurements(findings),
+        "Reading": _ratings(findings) + _measurements(findings),
         "Volumes": [] if refused else _volumes(result),
         "Change": _change(contents, contents.change) if contents.change else [],
-        "Analysis" if refused else "Model": _model(result),
+        "Analysis" if refused else "Model": _model(contents),
     }
     made: list[Flowable] = []
     for label, body in parts.items():
         if body:
-            made += [rule() if made else rule(ACCENT), *labelled(label, body)]
+            # An answer is never parted from the warning below it.
+            room = 32 if label == "Model" else 14
+            made += [rule() if made else rule(ACCENT), *labelled(label, body, room)]
     if not result.standings:
         made += [*heading("The scan as acquired", 62), as_acquired(contents)]
     return made
@@ -70,18 +73,16 @@ def _ratings(findings: Findings) -> list[Flowable]:
         for key, scale in SCALES.items()
         if (grade := findings.ratings.get(key)) is not None
     ]
-    bold = [("FONTNAME", (1, 0), (1, -1), "NotoSans-Bold")]
+    bold = [("FONTNAME", (1, 0), (1, -1), BOLD)]
     return [table(rows, (46, 13, 100), bold)] if rows else []
 
 
 def _measurements(findings: Findings) -> list[Flowable]:
-    said = [
-        f"{each.title} {each.text.replace(' ', chr(0xA0))}"
-        + f" ({each.plane})" * (each.tool in ("ruler", "angle") and each.unit == "mm")
-        for each in findings.measurements
-        if each.complete
-    ]
-    return [text(f"Measured by the reader: {'; '.join(said)}.")] if said else []
+    said = []
+    for each in filter(lambda each: each.complete, findings.measurements):
+        where = f" ({each.plane})" if each.tool in ("ruler", "angle") and each.unit == "mm" else ""
+        said.append(f"{each.title} {each.text}{where}.")
+    return [text(f"Measured by the reader: {' '.join(said)}")] if said else []
 
 
 def _volumes(result: Result) -> list[Flowable]:
@@ -100,11 +101,19 @@ def _change(contents: Contents, change: Change) -> list[Flowable]:
     return made
 
 
-def _model(result: Result) -> list[Flowable]:
+def _model(contents: Contents) -> list[Flowable]:
     """Each warning stands right under the answer, for it may undo it."""
+    result = contents.result
     scored = result.status == "scored"
-    made = [text(plain_wording.answer(result), _ANSWER, INK if scored else CAUTION, not scored)]
+    answer = plain_wording.answer(result)
+    if not scored:  # a failure may quote the file
+        answer = contents.discreet(answer.replace(result.scan, contents.file_name))
+    made = [text(answer, _ANSWER, INK if scored else CAUTION, not scored)]
     for warning in result.warnings:
         if warning != result.reason:
-            made.append(text(warning.replace("Quality B:", "Image check:"), TABLE, CAUTION))
-    return made + [text(plain_wording.weight_of_answer(result), TABLE, GREY) for _ in range(scored)]
+            grave = warning == result.manifest.card.doubt
+            words = warning.replace("Quality B:", "Image check:")
+            made.append(text(words, _ANSWER if grave else TABLE, CAUTION, grave))
+    if scored:
+        made.append(text(plain_wording.weight_of_answer(result), TABLE, GREY))
+    return made

@@ -19,7 +19,7 @@ INK, GREY, RULE, CAUTION, ACCENT = "#1a1f26", "#56606c", "#d3d8df", "#8f5200", "
 ATROPHY, ATROPHY_TINT = "#7d1a99", "#f5e9fa"  # the palette's ABNORMAL, for paper
 BODY, TABLE, NOTE = 9.0, 7.8, 7.0  # points
 WIDTH = 184  # mm, as are all lengths that this module is given
-_LABEL = 25
+_LABEL = 22
 _ALIGNMENTS = {"left": TA_LEFT, "centre": TA_CENTER, "right": TA_RIGHT, "prose": TA_LEFT}
 
 Cell = Flowable | Sequence[Flowable] | str
@@ -47,7 +47,8 @@ def text(
         c in letters and unicodedata.category(c)[0] not in "MC" for c in words
     ):
         return Paragraph(escape(words, quote=False), style)
-    return ShapedParagraph(*shape(words, style.fontName), style)
+    level, clusters = shape(words, style.fontName)
+    return ShapedParagraph(level, [clusters], style)
 
 
 def note(words: str) -> Flowable:
@@ -79,15 +80,21 @@ def heading(words: str, room: float = 14) -> list[Flowable]:
     return [CondPageBreak((room + 8) * mm), gap(2.6), title, rule(ACCENT, 0.4, 1.1)]
 
 
-def labelled(label: str, body: Iterable[Flowable]) -> list[Flowable]:
+def labelled(label: str, body: Iterable[Flowable], room: float) -> list[Flowable]:
     """With the label in the margin. Unlike a table's row, it flows on over any number of pages."""
 
     def paint(canvas: Canvas) -> None:
         title = text(label, BODY, ACCENT, bold=True)
-        title.drawOn(canvas, 0, -title.wrap((_LABEL - 2) * mm, 0)[1])
+        title.drawOn(canvas, 0, -title.wrap(_LABEL * mm, 0)[1])
 
     indent = _LABEL * mm
-    return [CondPageBreak(14 * mm), Drawing(0, 0, paint), Indenter(indent), *body, Indenter(-indent)]
+    return [
+        CondPageBreak(room * mm),
+        Drawing(0, 0, paint),
+        Indenter(indent),
+        *body,
+        Indenter(-indent),
+    ]
 
 
 def table(

@@ -99,21 +99,26 @@ def _lines(clusters: list[Cluster], room: float) -> Iterator[list[Cluster]]:
 
 
 class ShapedParagraph(Flowable):
-    def __init__(self, level: int, clusters: list[Cluster], style: ParagraphStyle) -> None:
+    def __init__(
+        self, level: int, lines: list[list[Cluster]], style: ParagraphStyle, width: float = 0
+    ) -> None:
+        """`lines` are broken for `width`, and are broken anew for any other."""
         super().__init__()
-        self.level, self.clusters, self.style = level, clusters, style
+        self.level, self.lines, self.style, self.width = level, lines, style, width
         self.leading = max(style.leading, style.fontSize * _LEAST_LEADING)
 
     def wrap(self, width: float, height: float) -> tuple[float, float]:
-        self.lines = list(_lines(self.clusters, width / self.style.fontSize))
+        if width != self.width:
+            clusters = [cluster for line in self.lines for cluster in line]
+            self.lines = list(_lines(clusters, width / self.style.fontSize))
         self.width, self.height = width, len(self.lines) * self.leading
         return self.width, self.height
 
     def split(self, width: float, height: float) -> list[Flowable]:
-        self.wrap(width, height)
-        count = sum(map(len, self.lines[: max(0, int(height // self.leading))]))
-        parts = (self.clusters[:count], self.clusters[count:]) if count else ()
-        return [ShapedParagraph(self.level, part, self.style) for part in parts if part]
+        self.wrap(self.width or width, height)  # here ReportLab's width forgets the indent
+        count = int(height // self.leading)
+        parts = (self.lines[:count], self.lines[count:]) if count > 0 else ()
+        return [ShapedParagraph(self.level, part, self.style, self.width) for part in parts if part]
 
     def draw(self) -> None:
         size, style = self.style.fontSize, self.style
