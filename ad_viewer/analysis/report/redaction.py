@@ -43,7 +43,8 @@ def redacted(text: str, patient: Patient) -> str:
     spans = _names(plain, capitals, patient.name)
     for pattern in (*_id_patterns(patient.id), *_date_patterns(patient.birth_date)):
         spans += [found.span(found.lastindex or 0) for found in re.finditer(pattern, plain)]
-    kept, done = [], 0
+    kept: list[str] = []
+    done = 0
     for start, end in sorted(spans):
         between = text[done : origin[start]]
         if not kept or between.strip(" ,^_-"):  # a full name is withheld once

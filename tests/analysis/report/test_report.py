@@ -226,7 +226,7 @@ def test_eight_members_and_classes_of_ones_own(report, pdf, sample_result, scan,
 
 
 def test_what_is_long_flows_on_and_loses_nothing(report, pdf, result, scan, change):
-    plain, shaped = ([f"{word}{n}" for n in range(900)] for word in ("word", "語"))
+    plain, shaped = ([f"{word}{n}" for n in range(900)] for word in ("word", "ก"))
     captions = [f"caption{n}" for n in range(9)] + [" ".join(f"long{n}" for n in range(500))]
     warnings = tuple(f"Warning{n}" for n in range(25))
     findings = Findings(

@@ -106,8 +106,8 @@ def _model(contents: Contents) -> list[Flowable]:
     result = contents.result
     scored = result.status == "scored"
     answer = plain_wording.answer(result)
-    if not scored:  # a failure may quote the file
-        answer = contents.discreet(answer.replace(result.scan, contents.file_name))
+    if not scored:  # a reason may quote the header
+        answer = contents.discreet(answer)
     made = [text(answer, _ANSWER, INK if scored else CAUTION, not scored)]
     for warning in result.warnings:
         if warning != result.reason:

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from html import escape
-from typing import Any
+from typing import Any, TypeAlias
 
 from reportlab.lib.enums import TA_CENTER, TA_LEFT, TA_RIGHT
 from reportlab.lib.styles import ParagraphStyle
@@ -22,7 +22,7 @@ WIDTH = 184  # mm, as are all lengths that this module is given
 _LABEL = 22
 _ALIGNMENTS = {"left": TA_LEFT, "centre": TA_CENTER, "right": TA_RIGHT, "prose": TA_LEFT}
 
-Cell = Flowable | Sequence[Flowable] | str
+Cell: TypeAlias = Flowable | Sequence[Flowable] | str
 
 
 @cache
