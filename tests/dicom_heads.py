@@ -23,10 +23,10 @@ def program(name):
     return found
 
 
-def classic_head(scan, **tags):
+def classic_head(scan, steps=STEPS, **tags):
     """Sagittal images, in the same world as `scan`."""
-    voxels = scan.volume[:: STEPS[0], :: STEPS[1], :: STEPS[2]]
-    across, down, up = (scan.affine[:3, :3] * STEPS).T * (-1, -1, 1)
+    voxels = scan.volume[:: steps[0], :: steps[1], :: steps[2]]
+    across, down, up = (scan.affine[:3, :3] * steps).T * (-1, -1, 1)
     sizes = np.linalg.norm([down, up], axis=1)
     geometry = {
         "ImageOrientationPatient": [*(down / sizes[0]).round(6), *(up / sizes[1]).round(6)],

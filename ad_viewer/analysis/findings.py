@@ -92,7 +92,7 @@ class Measurement:
     tool: Tool
     plane: Plane
     points: tuple[Point, ...]
-    aligned: bool = False  # drawn on the aligned view, not on the slices as acquired
+    aligned: bool = False  # drawn on the aligned view
     unit: str = "mm"
 
     @property

@@ -1,16 +1,17 @@
 """What the window asks of its worker, and the answers. They are worked out in the worker's
 process, which never touches Qt."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Array, UnreadableScanError
-from ad_viewer.runtime.child import TaskFailure
+from ad_viewer.runtime.child import TaskFailure, guarded
 
 if TYPE_CHECKING:
     from ad_viewer.analysis.analyzer import Case
+    from ad_viewer.analysis.change import Change
     from ad_viewer.analysis.result import Result
     from ad_viewer.analysis.visit import Visit
     from ad_viewer.analysis.workup import Workup
@@ -20,17 +21,10 @@ _SPARE_STEP = 4  # levels: few enough that a real request never waits long
 
 
 @dataclass(frozen=True)
-class _ForSlot:
-    """The worker holds one visit in each slot, and a request is about one of them."""
+class Open:
+    """Put this scan before this model. Without a source, let the scan go and only load the model.
 
-    slot: int = field(default=0, kw_only=True)
-
-
-@dataclass(frozen=True)
-class Open(_ForSlot):
-    """Put this scan before this model. Without a source, empty the slot and only load the model.
-
-    `reading` counts the times that the window has read a scan. While it and the source stay the
+    `reading` numbers the times that the window has read a scan. While it and the source stay the
     same, so does the Visit. A file's size and time could not tell: two files can share both.
     """
 
@@ -40,24 +34,42 @@ class Open(_ForSlot):
 
 
 @dataclass(frozen=True)
-class Compute(_ForSlot):
+class Compute:
     levels: tuple["Level", ...]
 
 
 @dataclass(frozen=True)
-class Inspect(_ForSlot):
+class Inspect:
     member: str
     level: "Level"
 
 
 @dataclass(frozen=True)
-class Measure(_ForSlot):
+class Measure:
     """Outline and measure the brain. The answer is the Visit, and no other holds its anatomy."""
 
 
 @dataclass(frozen=True)
-class Spare(_ForSlot):
+class Compare:
+    """Measure the change from this earlier scan to the open one."""
+
+    source: str
+    reading: int
+
+
+@dataclass(frozen=True)
+class Spare:
     """Compute a few of the levels that nobody has asked for, so that choosing them is instant."""
+
+
+@dataclass(frozen=True)
+class Ahead:
+    """Score and measure the scan that will be opened next, and keep it for that `Open`."""
+
+    opening: Open
+
+
+Request = Open | Compute | Inspect | Measure | Compare | Spare | Ahead
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,18 +78,28 @@ class FeatureMaps:
     layers: list[tuple[str, Array]]
 
 
-Request = Open | Compute | Inspect | Measure | Spare
+@dataclass(frozen=True, eq=False)
+class Aside:
+    """The answer about a scan that is not the open one. Its failure is not the open scan's."""
 
-_workups: dict[int, tuple[int, "Workup"]] = {}  # by slot, each with its reading
-_cases: dict[int, "Case"] = {}  # by slot
+    request: Compare | Ahead
+    outcome: "Change | Result | TaskFailure"
 
 
-def answer(request: Request) -> "Result | Visit | FeatureMaps | TaskFailure | Spare | None":
+_workups: dict[tuple[str | None, int], "Workup"] = {}  # the open scan and the next, by `_key`
+_case: "Case | None" = None
+
+
+def answer(request: Request) -> "Result | Visit | FeatureMaps | Aside | TaskFailure | Spare | None":
     """`Spare` as the answer means that more such levels are left."""
     if isinstance(request, Open):
         return _open(request)
-    if (case := _cases.get(request.slot)) is None:
+    if (case := _case) is None:
         return None
+    if isinstance(request, Compare):
+        return Aside(request, guarded(_compare, request.source, case))
+    if isinstance(request, Ahead):
+        return Aside(request, guarded(_ahead, request.opening, case))
     if isinstance(request, Compute):
         return _light(case.result(request.levels))
     if isinstance(request, Measure):
@@ -98,28 +120,53 @@ def _light(result: "Result") -> "Result":
 
 
 def _open(request: Open) -> "Result | TaskFailure | None":
-    from ad_viewer.analysis.analyzer import Case, warm_analyzer
-    from ad_viewer.analysis.workup import work_up
-    from ad_viewer.models.manifest import BundleError, read_manifest
+    from ad_viewer.models.manifest import BundleError
 
-    _cases.pop(request.slot, None)
-    workup = _held(request)
+    global _case
+    _case = None
+    _keep_only(_workups.get(_key(request)))
     try:
-        analyzer = warm_analyzer(request.model, read_manifest(request.model).identity)
-        if request.source is None:
-            return None
-        workup = workup or work_up(request.source, read_scan(request.source))
-        _workups[request.slot] = request.reading, workup
-        _cases[request.slot] = case = Case(analyzer, workup)
-        return _light(case.result())
+        _case = _put_before_model(request)
     except (BundleError, UnreadableScanError) as error:
         return TaskFailure(str(error))
+    return _light(_case.result()) if _case else None
 
 
-def _held(request: Open) -> "Workup | None":
-    """The slot's scan if it is the one asked for. Another is let go, before the next is read."""
-    reading, workup = _workups.get(request.slot, (None, None))
-    if workup and (reading, workup.visit.source) == (request.reading, request.source):
-        return workup
-    _workups.pop(request.slot, None)
-    return None
+def _ahead(request: Open, on_show: "Case") -> "Result":
+    _keep_only(on_show.workup)
+    case = _put_before_model(request)
+    assert case
+    case.measure()
+    return case.result()
+
+
+def _compare(source: str, on_show: "Case") -> "Change":
+    from ad_viewer.analysis.comparing import compare_visits
+    from ad_viewer.analysis.workup import work_up
+
+    return compare_visits(work_up(source, read_scan(source, every_frame=False)), on_show.workup)
+
+
+def _put_before_model(request: Open) -> "Case | None":
+    from ad_viewer.analysis.analyzer import Case, warm_analyzer
+    from ad_viewer.analysis.workup import work_up
+    from ad_viewer.models.manifest import read_manifest
+
+    analyzer = warm_analyzer(request.model, read_manifest(request.model).identity)
+    if request.source is None:
+        return None
+    if _key(request) not in _workups:
+        _workups[_key(request)] = work_up(
+            request.source, read_scan(request.source, every_frame=False)
+        )
+    return Case(analyzer, _workups[_key(request)])
+
+
+def _key(request: Open) -> tuple[str | None, int]:
+    return request.source, request.reading
+
+
+def _keep_only(kept: "Workup | None") -> None:
+    """Another scan is let go before the next is read."""
+    for key in [key for key, workup in _workups.items() if workup is not kept]:
+        del _workups[key]

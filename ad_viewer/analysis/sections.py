@@ -13,10 +13,13 @@ from ad_viewer.analysis.palette import HEAT_STOPS, Tone
 from ad_viewer.imaging.scan import PLANES, Array, Grid, Plane, Scan
 
 if TYPE_CHECKING:
+    from ad_viewer.analysis.change import LossMap
     from ad_viewer.analysis.result import Result
 
 HEAT_OPACITY = 0.55
 HEAT_THRESHOLD = 0.25
+LOSS_PERCENTS = (2, 10)  # of the local volume: from the first tint to full colour
+LOSS_TONE: Tone = "neither"  # violet, as atrophy is elsewhere
 _LUMA = np.array([0.299, 0.587, 0.114])
 
 Part = tuple[float, float, float, float]  # of a section, as shares: across, up, width, height
@@ -39,7 +42,7 @@ def transformed(affine: Array, points: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """A scan seen along a grid: its own, or the model's once it is aligned."""
+    """A scan seen along a grid: its own, the model's once it is aligned, or another scan's."""
 
     scan: Scan
     grid: Grid  # voxel -> the scan's world
@@ -56,6 +59,15 @@ class Space:
             return None
         grid = result.manifest.slicing.grid
         return cls(scan, Grid(grid.shape, np.linalg.inv(result.to_mni) @ grid.affine), grid)
+
+    def showing(self, scan: Scan, to_scan: Array) -> "Space":
+        """Another scan on the same voxels. `to_scan` maps this scan's world to that one's."""
+        return Space(scan, Grid(self.grid.shape, to_scan @ self.grid.affine), self.mni_grid)
+
+    @cached_property
+    def resampled(self) -> bool:
+        own = self.scan.grid
+        return self.grid.shape != own.shape or not np.allclose(self.grid.affine, own.affine)
 
     @cached_property
     def spacing(self) -> Array:
@@ -93,6 +105,12 @@ class Space:
         voxel[PLANES.index(plane)] = index
         return voxel
 
+    def flat_slice(self, plane: Plane, points: Array) -> int | None:
+        """The slice in which all these points of the world lie, if there is one."""
+        through = self.to_voxel(points)[:, PLANES.index(plane)]
+        index = round(float(through.mean()))
+        return index if np.abs(through - index).max() <= 0.5 else None
+
     def position(self, plane: Plane, index: int) -> str:
         """Where a slice lies: MNI millimetres at its centre, or else its number."""
         if self.mni_grid is None:
@@ -104,7 +122,7 @@ class Space:
     def section(self, plane: Plane, index: int, frame: int = 0) -> Array:
         """Intensities, or (across, up, 3) bytes for a colour image as acquired."""
         volume = self.scan.voxels[..., frame]
-        if self.mni_grid is None:
+        if not self.resampled:
             shown = volume if self.scan.colour is None else self.scan.colour
             return np.moveaxis(shown, PLANES.index(plane), 0)[index]
         from scipy import ndimage  # slow to import, and the first image does not need it
@@ -184,6 +202,15 @@ def tinted(
     shifts = (colours - (colours @ _LUMA)[:, None]) * (opacity * fade)[:, None]
     base = np.atleast_3d(_resized(grey, size))
     return (base + shifts.astype(np.int16).take(strength, axis=0)).clip(0, 255).astype(np.uint8)
+
+
+def with_loss(grey: Array, loss: "LossMap", grid: Grid) -> Array:
+    """RGB bytes of a section, violet where tissue was lost. `grid` covers the same rectangle."""
+    from ad_viewer.imaging.resampling import Volume
+
+    faintest, fullest = LOSS_PERCENTS
+    lost = -Volume(loss.percent, loss.affine).on(grid)[..., 0] / fullest
+    return tinted(grey, np.minimum(lost, 1), LOSS_TONE, faintest / fullest, opacity=0.8)
 
 
 def _resized(pixels: Array, size: Array) -> Array:

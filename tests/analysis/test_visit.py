@@ -12,7 +12,7 @@ from PIL import Image
 
 from ad_viewer.analysis import requests, workup
 from ad_viewer.analysis.analyzer import Case, warm_analyzer
-from ad_viewer.analysis.requests import Compute, Measure, Open, answer
+from ad_viewer.analysis.requests import Ahead, Compute, Measure, Open, answer
 from ad_viewer.analysis.workup import work_up
 from ad_viewer.imaging.gate.verdict import Refusal
 from ad_viewer.imaging.identity import Patient, Study
@@ -105,9 +105,9 @@ def test_a_model_judges_only_its_own_kind_of_input(worked_up, picture):
         worked_up.slices(PICTURES)
 
 
-def test_the_worker_aligns_each_reading_once_and_holds_several(worked_up, tmp_path, monkeypatch):
+def test_the_worker_aligns_each_reading_once_and_holds_the_next(worked_up, tmp_path, monkeypatch):
     aligned = []
-    monkeypatch.setattr(requests, "read_scan", lambda _: worked_up.scan)
+    monkeypatch.setattr(requests, "read_scan", lambda _, **__: worked_up.scan)
     monkeypatch.setattr(workup, "prepare", lambda scan: aligned.append(scan) or worked_up.prepared)
     other = shutil.copytree(BUNDLED_MODEL, tmp_path / "other")
     renamed = read_manifest(other).model_copy(update={"name": "Other"})
@@ -117,13 +117,14 @@ def test_the_worker_aligns_each_reading_once_and_holds_several(worked_up, tmp_pa
     switched = answer(Open(BUNDLED_MODEL, "earlier", 1))
     assert switched.visit.to_mni is first.visit.to_mni
     assert first.manifest.name == "Other" != switched.manifest.name
-    answer(Open(BUNDLED_MODEL, "later", 2, slot=1))
+    following = Open(BUNDLED_MODEL, "later", 2)
+    assert answer(Ahead(following)).outcome.standings
     level = first.selection[:1]
-    assert [answer(Compute(level, slot=slot)).scan for slot in (0, 1)] == ["earlier", "later"]
+    assert answer(Compute(level)).scan == "earlier"
+    assert answer(following).scan == answer(Compute(level)).scan == "later"
     assert len(aligned) == 2
 
     answer(Open(BUNDLED_MODEL, "earlier", 3))  # opened anew: the file may be another by now
     assert len(aligned) == 3
-    for slot in (0, 1):
-        answer(Open(BUNDLED_MODEL, None, 4, slot=slot))
-        assert answer(Compute(level, slot=slot)) is None
+    answer(Open(BUNDLED_MODEL, None, 4))
+    assert answer(Compute(level)) is None

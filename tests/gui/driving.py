@@ -90,6 +90,11 @@ def click_menu(window, name):
 
 
 def open_tab(window, title):
+    """Slices and Regions are the parts of the Evidence tab."""
+    if title in ("Slices", "Regions"):
+        part = getattr(open_tab(window, "Evidence"), title.lower())
+        window.side.tabs.currentWidget().ensureWidgetVisible(part)
+        return part
     bar = window.side.tabs.tabBar()
     click(bar, bar.tabRect(list(window.side.pages).index(title)).center())
     return window.side.pages[title].content

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QSizePolicy
 
-from ad_viewer.gui.state.captions import patient_caption, study_caption
+from ad_viewer.gui.state.captions import file_name, patient_caption, study_caption
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.controls import button, plain_label, plain_tooltip, show_text
 
@@ -30,6 +30,7 @@ class ScanHeader(QFrame):
         grid.setColumnStretch(0, 1)
         grid.setColumnStretch(1, 1)
         session.changed.connect(self._refresh)
+        session.view.space_changed.connect(self._refresh)
         session.identity_switched.connect(self._refresh)
         self._refresh()
 
@@ -39,5 +40,8 @@ class ScanHeader(QFrame):
         self.who.setText(patient_caption(scan.patient, source, hidden) if scan else "")
         self.who.setToolTip(plain_tooltip(source) if scan and not hidden else "")
         self.when.setText(study_caption(scan.study, scan.patient, hidden) if scan else "")
+        other = session.view.companion
+        if other and not (hidden or other.scan.study.uid):  # no header vouches for it
+            self.when.setText(f"Beside it: {file_name(other.source)}")
         show_text(self.failure, session.failure and f"{session.failure} {_KEPT}")
         self.dismiss.setVisible(bool(session.failure))

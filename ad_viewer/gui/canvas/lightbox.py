@@ -16,10 +16,9 @@ from PySide6.QtWidgets import (
 )
 
 from ad_viewer.analysis.sections import Space
-from ad_viewer.gui.canvas.slice_view import draw_text
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
-from ad_viewer.gui.widgets.controls import plain_label
+from ad_viewer.gui.widgets.controls import draw_text, plain_label
 from ad_viewer.imaging.scan import PLANES
 
 _Align = Qt.AlignmentFlag

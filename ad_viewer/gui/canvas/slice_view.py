@@ -13,9 +13,13 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
+from ad_viewer.analysis.findings import Point
 from ad_viewer.analysis.sections import Space, plane_axes
+from ad_viewer.gui.canvas.marks import REACH, Mark, handle_at, paint_marks
+from ad_viewer.gui.state.beside.companion import Companion
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
+from ad_viewer.gui.widgets.controls import draw_text
 from ad_viewer.imaging.scan import Array, Plane
 
 _Align = Qt.AlignmentFlag
@@ -30,23 +34,19 @@ _MARGIN = 18  # keeps the letters off the image
 _CROSSHAIR_GAP = 14
 
 
-def draw_text(painter: QPainter, box: QRectF, align: _Align, text: str, colour: str) -> None:
-    """With a shadow, to stay legible over bright tissue."""
-    for offset, pen in ((1, theme.CANVAS), (0, colour)):
-        painter.setPen(QColor(pen))
-        painter.drawText(box.translated(offset, offset), align, text)
-
-
 class SliceView(QWidget):
-    def __init__(self, session: Session, plane: Plane) -> None:
+    def __init__(self, session: Session, plane: Plane, of_companion: bool = False) -> None:
         super().__init__()
         self.plane = plane
         self.zoom = 1.0
         self.pan = QPointF()
         self._session, self._view = session, session.view
-        self._ruler: tuple[Array, Array] | None = None  # its ends, in voxels
-        self._last = QPointF()
+        self._of_companion = of_companion
+        self._linked = [self]  # all that share its zoom and pan
+        self._held: tuple[int, int] | None = None  # a measurement's point, while it is dragged
+        self._pressed = self._last = QPointF()
         self._shift = False  # as the drag began: letting go of it must not move the crosshair
+        self._drawing = False  # likewise: a preset puts its tool down at its last point
         self._wheel = 0
         self.setAccessibleName(f"{plane} view")
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -54,8 +54,9 @@ class SliceView(QWidget):
         self.setMinimumSize(120, 100)
         session.on_redraw(self.update)
         self._view.zoom_reset.connect(self._reset_zoom)
-        self._view.jumped.connect(self._reveal_crosshair)
-        self._view.space_changed.connect(self._drop_ruler)
+        self._view.jumped.connect(self.reveal_crosshair)
+        session.drawing.changed.connect(self.update)
+        session.findings.changed.connect(self.update)
         self._view.options_changed.connect(self._show_tool)
 
     @property
@@ -65,13 +66,31 @@ class SliceView(QWidget):
         return scan.edge_letters(self.plane, self._view.radiological) if scan else ()
 
     @property
-    def ruler_text(self) -> str:
-        space, through = self._view.space, plane_axes(self.plane)[2]
-        if not (space and self._ruler) or self._ruler[0][through] != self._view.index(self.plane):
-            return ""
-        # In the scan's own world, so an aligned view still measures the real head.
-        start, end = space.to_world(np.array(self._ruler))
-        return f"{np.linalg.norm(end - start):.1f} {space.scan.unit}"
+    def companion(self) -> Companion | None:
+        """What it shows in place of the open scan."""
+        return self._view.companion if self._of_companion != self._view.flickered else None
+
+    @property
+    def marks(self) -> list[Mark]:
+        """The measurements on this slice."""
+        space, draft = self._view.space, self._session.drawing.draft
+        if space is None or not self._measurable:
+            return []
+        kept = enumerate(self._session.findings.value.measurements)
+        return [
+            (place, each, [self.to_pixel(space, space.to_voxel(np.array(p))) for p in each.points])
+            for place, each in [*kept, *([(None, draft)] if draft else [])]
+            if each.plane == self.plane
+            and space.flat_slice(self.plane, np.array(each.points)) == self._view.index(self.plane)
+        ]
+
+    @property
+    def _measurable(self) -> bool:
+        """What is measured belongs to the open visit, so never on an earlier one."""
+        return self.companion is None or self.companion.slices is not None
+
+    def link(self, other: "SliceView") -> None:
+        self._linked = other._linked = [self, other]
 
     def placement(self, space: Space) -> QTransform:
         """Section coordinates -> pixels of this widget."""
@@ -98,29 +117,33 @@ class SliceView(QWidget):
     def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
         factor = float(np.clip(self.zoom * factor, 0.5, 20)) / self.zoom
         fixed = QPointF() if about is None else about - QRectF(self.rect()).center()
-        self.zoom *= factor
-        self.pan = fixed + (self.pan - fixed) * factor
         self._view.explored = True
-        self.update()
+        self._look(self.zoom * factor, fixed + (self.pan - fixed) * factor)
 
-    def _reset_zoom(self) -> None:
-        self.zoom, self.pan = 1.0, QPointF()
-        self.update()
-
-    def _reveal_crosshair(self) -> None:
+    def reveal_crosshair(self) -> None:
         if (space := self._view.space) and self.zoom > 1:
             at = self.to_pixel(space, space.nearest_voxel(self._view.cursor))
-            self.pan += QRectF(self.rect()).center() - at
+            self._look(self.zoom, self.pan + QRectF(self.rect()).center() - at)
 
-    def _drop_ruler(self) -> None:
-        self._ruler = None
+    def _reset_zoom(self) -> None:
+        self._look(1.0, QPointF())
+
+    def _look(self, zoom: float, pan: QPointF) -> None:
+        for each in self._linked:
+            each.zoom, each.pan = zoom, pan
+            each.update()
 
     def _show_tool(self) -> None:
-        if self._view.measuring:
+        self.setMouseTracking(self._view.tool is not None)
+        if self._view.tool and self._measurable:
             self.setCursor(Qt.CursorShape.CrossCursor)
         else:
             self.unsetCursor()
-            self._drop_ruler()
+
+    def _point(self, space: Space, pixel: QPointF) -> Point:
+        """In the scan's own world, so an aligned view still measures the real head."""
+        x, y, z = space.to_world(self.to_voxel(space, pixel)).tolist()
+        return x, y, z
 
     def _activate(self) -> None:
         if self._view.plane != self.plane:
@@ -141,10 +164,16 @@ class SliceView(QWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._activate()
         self._view.explored = True
-        self._last = event.position()
+        self._pressed = self._last = event.position()
         self._shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-        if event.button() == Qt.MouseButton.LeftButton:
-            self._drop_ruler()
+        self._drawing = bool(self._view.tool) and self._measurable
+        space, drawing = self._view.space, self._session.drawing
+        if space and event.button() == Qt.MouseButton.LeftButton and not self._shift:
+            self._held = None if drawing.draft else handle_at(self.marks, self._pressed)
+            if self._held:
+                return
+            if self._drawing:
+                drawing.set_point(self.plane, self._point(space, self._pressed))
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -153,21 +182,28 @@ class SliceView(QWidget):
         if space is None:
             return
         if held & Qt.MouseButton.RightButton:
-            self._view.drag_contrast(moved.x() / 250, moved.y() / 400)
+            self._view.drag_contrast(moved.x() / 250, moved.y() / 400, self.companion is not None)
         elif held & Qt.MouseButton.MiddleButton or (
             held & Qt.MouseButton.LeftButton and self._shift
         ):
-            self.pan += moved
+            self._look(self.zoom, self.pan + moved)
+        elif self._held:
+            self._session.findings.move_point(*self._held, self._point(space, self._last))
+        elif self._drawing:
+            self._session.drawing.hover(self.plane, self._point(space, self._last))
         elif held & Qt.MouseButton.LeftButton:
-            voxel = self.to_voxel(space, event.position())
-            if self._view.measuring:
-                self._ruler = (self._ruler[0] if self._ruler else voxel), voxel
-            else:
-                self._view.move_to(voxel)
-        self.update()
+            self._view.move_to(self.to_voxel(space, self._last))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        """A drag sets two points and a click one, so both ways of drawing work."""
+        space, drawing, self._held = self._view.space, self._session.drawing, None
+        dragged = QLineF(self._pressed, event.position()).length() > REACH
+        left = event.button() == Qt.MouseButton.LeftButton and not self._shift
+        if space and drawing.draft and self._drawing and dragged and left:
+            drawing.set_point(self.plane, self._point(space, event.position()))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if event.button() != Qt.MouseButton.LeftButton:
+        if event.button() != Qt.MouseButton.LeftButton or self._drawing:
             self.mousePressEvent(event)
             return
         self._view.set_options(
@@ -175,19 +211,24 @@ class SliceView(QWidget):
         )
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        space = self._view.space
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(theme.CANVAS))
-            if space is None:
-                return
-            index = self._view.index(self.plane)
-            painter.setTransform(self.placement(space))
-            self._session.layers.paint(painter, space, self.plane, index)
-            painter.resetTransform()
-            if self._view.crosshair:
-                self._paint_crosshair(painter, space)
-            self._paint_ruler(painter, space)
-            self._paint_labels(painter, space, index)
+            self.paint(painter)
+
+    def paint(self, painter: QPainter, for_report: bool = False) -> None:
+        painter.fillRect(self.rect(), QColor(theme.CANVAS))
+        if (space := self._view.space) is None:
+            return
+        index, companion = self._view.index(self.plane), self.companion
+        painter.save()
+        painter.setTransform(self.placement(space), combine=True)
+        shown = companion.beside(space) if companion else space
+        self._session.layers.paint(painter, shown, self.plane, index)
+        painter.restore()
+        if self._view.crosshair and not for_report:
+            self._paint_crosshair(painter, space)
+        paint_marks(painter, self.marks, QRectF(self.rect()))
+        self._paint_labels(painter, space, index)
+        self._paint_title(painter)
 
     def _paint_crosshair(self, painter: QPainter, space: Space) -> None:
         centre = self.to_pixel(space, space.nearest_voxel(self._view.cursor))
@@ -199,17 +240,20 @@ class SliceView(QWidget):
         for start, end in ((_MARGIN + 4, y - gap), (y + gap, bottom)):
             painter.drawLine(QLineF(x, start, x, max(start, end)))
 
-    def _paint_ruler(self, painter: QPainter, space: Space) -> None:
-        if not (self._ruler and (text := self.ruler_text)):
+    def _paint_title(self, painter: QPainter) -> None:
+        """Which of two scans this is. It must not be missed, so it sits on a plate."""
+        view, other = self._view, self.companion is not None
+        if not (view.companion and (other or len(self._linked) > 1)):
             return
-        start, end = (self.to_pixel(space, voxel) for voxel in self._ruler)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(QColor(theme.WARNING), 1.5))
-        painter.drawLine(start, end)
-        for point in (start, end):
-            painter.drawEllipse(point, 2.5, 2.5)
-        box = QRectF(min(end.x() + 8, self.width() - 80), max(end.y() - 22, 0), 120, 20)
-        draw_text(painter, box, _EDGES[0], text, theme.WARNING)
+        metrics = self.fontMetrics()
+        title = view.companion.titles[other]
+        text = metrics.elidedText(title, Qt.TextElideMode.ElideRight, self.width() - 24)
+        box = QRectF(4, _MARGIN + 6, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
+        if len(self._linked) == 1:  # a small view has no room above the head
+            box.moveBottom(self.height() - _MARGIN - 4)
+        painter.fillRect(box, QColor(theme.WARNING if other else theme.CONTROL))
+        painter.setPen(QColor(theme.CANVAS if other else theme.TEXT))
+        painter.drawText(box, _Align.AlignCenter, text)
 
     def _paint_labels(self, painter: QPainter, space: Space, index: int) -> None:
         box, scan = QRectF(self.rect()).adjusted(6, 3, -6, -3), space.scan
@@ -225,5 +269,6 @@ class SliceView(QWidget):
         draw_text(painter, box, top | _Align.AlignRight, position, theme.MUTED)
         if not trusted:
             draw_text(painter, box, bottom | _Align.AlignLeft, "Sides unknown", theme.WARNING)
-        if self._view.is_aligned and self._session.analysis.is_selected(self.plane, index):
+        scored = self._view.is_aligned and self._session.analysis.is_selected(self.plane, index)
+        if scored and not self.companion:
             draw_text(painter, box, bottom | _Align.AlignRight, "Scored slice", theme.ACCENT)

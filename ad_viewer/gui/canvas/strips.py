@@ -5,12 +5,20 @@ from functools import partial
 
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QHBoxLayout, QSlider, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QSizePolicy,
+    QSlider,
+    QWidget,
+)
 
 from ad_viewer.analysis.outlining import percentile_legend
-from ad_viewer.analysis.palette import SEEN_OUTLINE
+from ad_viewer.analysis.palette import SEEN_OUTLINE, Tone
 from ad_viewer.analysis.report.wording import SEEN_NOTE, evidence_for
-from ad_viewer.analysis.sections import heat_scale
+from ad_viewer.analysis.sections import LOSS_PERCENTS, LOSS_TONE, heat_scale
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import button, fill_combo, plain_label
@@ -77,6 +85,25 @@ class NoticeBar(QFrame):
         self.setVisible(bool(notice))
 
 
+class HintBar(QFrame):
+    """Says what to do with the tool in hand."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._drawing = session.drawing
+        self.setProperty("role", "card")
+        self.text = plain_label(wrap=False)
+        # Its height must not change amid a measurement: the image would move under the mouse.
+        self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        _row(self, self.text)
+        self._drawing.changed.connect(self._refresh)
+        self.hide()
+
+    def _refresh(self) -> None:
+        self.text.setText(self._drawing.hint)
+        self.setVisible(bool(self._drawing.hint))
+
+
 class Legend(QWidget):
     """What the colours on the images mean."""
 
@@ -118,6 +145,18 @@ class Legend(QWidget):
                 box.setLeft(box.left() + width + 6)
                 return QRectF(box.left() - width - 6, box.center().y() - 5, width, 10)
 
+            def ramp(tone: Tone, threshold: float) -> None:
+                bar, scale = swatch(150), heat_scale(tone)
+                painter.drawImage(bar, QImage(scale.data, 256, 1, QImage.Format.Format_RGB888))
+                bar.setWidth(bar.width() * threshold)
+                painter.fillRect(bar, QColor(theme.CONTROL))
+
+            if self._overlay.loss_shown:
+                faintest, fullest = LOSS_PERCENTS
+                write("Tissue lost since the earlier visit: none")
+                ramp(LOSS_TONE, faintest / fullest)
+                write(f"{fullest}% or more.  Small spots can be noise: the table says what counts.")
+                return
             if self._overlay.filled:
                 write(self.anatomy_note)
                 if self._overlay.anatomy == "percentiles":
@@ -133,12 +172,7 @@ class Legend(QWidget):
                 write(self.empty_note, theme.WARNING)
             else:
                 write(f"Evidence {evidence_for(heatmap)}: none")
-                bar = swatch(150)
-                scale = heat_scale(heatmap.tone)
-                colours = QImage(scale.data, 256, 1, QImage.Format.Format_RGB888)
-                painter.drawImage(bar, colours)
-                bar.setWidth(bar.width() * self._overlay.threshold)
-                painter.fillRect(bar, QColor(theme.CONTROL))
+                ramp(heatmap.tone, self._overlay.threshold)
                 write("strong")
             swatch(10)
             painter.setPen(QPen(QColor(SEEN_OUTLINE), 1, Qt.PenStyle.DotLine))

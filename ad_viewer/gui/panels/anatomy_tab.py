@@ -1,14 +1,14 @@
 """The table of volumes, and the chosen one's percentile chart."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from ad_viewer.analysis.report import volume_wording as words
 from ad_viewer.anatomy.standings import Standing, missing_percentiles
+from ad_viewer.gui.state.record import Record
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
-from ad_viewer.gui.widgets.controls import fill_combo, plain_label, plain_tooltip, show_text
+from ad_viewer.gui.widgets.controls import fill_combo, plain_label, show_text
 from ad_viewer.gui.widgets.lazy_panel import Panel
 from ad_viewer.gui.widgets.percentile_chart import PercentileChart
 from ad_viewer.gui.widgets.table import TextTable
@@ -23,10 +23,10 @@ _FIRST_CHART = "hippocampus"
 
 
 class AnatomyTab(Panel):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, record: Record) -> None:
         overlay = session.overlay
-        super().__init__(session.analysis.changed)
-        self._session = session
+        super().__init__(session.analysis.changed, session.comparison.changed, record.changed)
+        self._session, self._record = session, record
         self.rows: list[Standing] = []
         self.notice = plain_label()
         self.drawing = QComboBox()
@@ -86,10 +86,8 @@ class AnatomyTab(Panel):
         self.table.set_rows([(words.name(x), words.amount(x), words.place(x)) for x in self.rows])
         for row, standing in enumerate(self.rows):
             colour = theme.ATROPHY if standing.abnormal else theme.TEXT
-            for column in range(self.table.columnCount()):
-                if item := self.table.item(row, column):
-                    item.setForeground(QColor(theme.MUTED if standing.value is None else colour))
-                    item.setToolTip(plain_tooltip(words.explanation(standing)))
+            colour = theme.MUTED if standing.value is None else colour
+            self.table.mark_row(row, colour, words.explanation(standing))
 
     def _choose(self, row: int) -> None:
         if row >= 0:
@@ -99,7 +97,8 @@ class AnatomyTab(Panel):
     def _explain(self, standing: Standing) -> None:
         result = self._session.analysis.result
         self.caption.setText(words.explanation(standing))
-        self.chart.show_standing(standing, result.age if result else None)
+        others = self._record.trajectory(standing.key)
+        self.chart.show_standing(standing, result.age if result else None, others)
 
     def _show_style(self) -> None:
         fill_combo(self.drawing, _STYLES, self._session.overlay.anatomy)

@@ -1,6 +1,5 @@
 """The right of the window: the state of the analysis, and the result's tabs."""
 
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QRegularExpression, Qt, QTimer
@@ -18,8 +17,10 @@ from PySide6.QtWidgets import (
 )
 
 from ad_viewer.analysis.report.wording import GRADES
+from ad_viewer.gui.panels.findings_tab import FindingsTab
 from ad_viewer.gui.panels.quality_tab import GRADE_ROLES, QualityTab
 from ad_viewer.gui.panels.result_tab import ResultTab
+from ad_viewer.gui.state.record import Record
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.controls import (
     button,
@@ -35,35 +36,27 @@ _NEXT_DIGIT_MS = 700
 _SEXES = {"": "Sex", "F": "F", "M": "M"}
 
 
-def _slices_tab(session: Session) -> QWidget:
-    from ad_viewer.gui.panels.slices_tab import SlicesTab
-
-    return SlicesTab(session)
-
-
-def _regions_tab(session: Session) -> QWidget:
-    from ad_viewer.gui.panels.regions_tab import RegionsTab
-
-    return RegionsTab(session)
-
-
-def _anatomy_tab(session: Session) -> QWidget:
+# These are imported when first shown, since their charts would slow the launch.
+def _anatomy_tab(session: Session, record: Record) -> QWidget:
     from ad_viewer.gui.panels.anatomy_tab import AnatomyTab
 
-    return AnatomyTab(session)
+    return AnatomyTab(session, record)
 
 
-_TABS: dict[str, Callable[[Session], QWidget]] = {
-    "Result": ResultTab,
-    "Slices": _slices_tab,
-    "Regions": _regions_tab,
-    "Anatomy": _anatomy_tab,
-    "Quality": QualityTab,
-}
+def _change_tab(session: Session, record: Record) -> QWidget:
+    from ad_viewer.gui.panels.change_tab import ChangeTab
+
+    return ChangeTab(session, record)
+
+
+def _evidence_tab(session: Session) -> QWidget:
+    from ad_viewer.gui.panels.evidence_tab import EvidenceTab
+
+    return EvidenceTab(session)
 
 
 class SidePanel(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, record: Record) -> None:
         super().__init__()
         self._session = session
         analysis = session.analysis
@@ -85,7 +78,14 @@ class SidePanel(QWidget):
         self.status = plain_label()
         self.retry = button("Try again", analysis.retry, "primary")
         self.tabs = QTabWidget(usesScrollButtons=False)
-        self.pages = {title: Deferred(partial(build, session)) for title, build in _TABS.items()}
+        self.pages = {
+            "Result": Deferred(partial(ResultTab, session)),
+            "Anatomy": Deferred(partial(_anatomy_tab, session, record)),
+            "Change": Deferred(partial(_change_tab, session, record)),
+            "Findings": Deferred(partial(FindingsTab, session, record)),
+            "Evidence": Deferred(partial(_evidence_tab, session)),
+            "Quality": Deferred(partial(QualityTab, session)),
+        }
         for title, page in self.pages.items():
             scroller = QScrollArea(widgetResizable=True)
             scroller.setFrameShape(QFrame.Shape.NoFrame)
@@ -112,11 +112,19 @@ class SidePanel(QWidget):
         column.addWidget(self.tabs, 1000)
         column.addStretch(1)
         self.setMinimumWidth(self.tabs.tabBar().sizeHint().width() + 10)
-        session.opened.connect(self._typing.stop)  # it was typed for another scan
+        session.leaving.connect(self._typing.stop)  # it was typed for that scan
+        session.leaving.connect(partial(self.show_tab, "Result"))  # the next starts with its answer
+        session.comparison.changed.connect(self._refresh)
+        session.comparison.shown.connect(partial(self.show_tab, "Change"))
         session.opened.connect(self._refresh)
         session.changed.connect(self._refresh)
         analysis.changed.connect(self._refresh)
         self._refresh()
+
+    def show_tab(self, title: str) -> QWidget | None:
+        """Returns its content, which exists once it has been in sight."""
+        self.tabs.setCurrentIndex(list(self.pages).index(title))
+        return self.pages[title].content
 
     def _refresh(self) -> None:
         session, analysis = self._session, self._session.analysis
@@ -137,16 +145,20 @@ class SidePanel(QWidget):
         show_text(self.status, analysis.error or waiting)
         set_role(self.status, "error" if analysis.error else "muted")
         self.retry.setVisible(bool(analysis.error))
-        if result:
-            sliced = result.status == "scored" and result.to_mni is not None
-            measured = result.to_mni is not None and not result.visit.refusal
-            for place, usable in enumerate((True, sliced, sliced, measured, quality is not None)):
-                if not usable and self.tabs.currentIndex() == place:
-                    self.tabs.setCurrentIndex(0)
-                self.tabs.setTabEnabled(place, usable)
-        else:
-            self.tabs.setCurrentIndex(0)  # the next scan starts with its answer
-        self.tabs.setVisible(result is not None)
+        aligned = result is not None and result.to_mni is not None
+        usable = {
+            "Anatomy": aligned and result and not result.visit.refusal,
+            "Change": session.comparison.active,
+            "Evidence": aligned and analysis.scored,
+            "Quality": quality,
+        }
+        for place, title in enumerate(self.pages):
+            if not usable.get(title, True) and self.tabs.currentIndex() == place:
+                self.show_tab("Result")
+            self.tabs.setTabEnabled(place, bool(usable.get(title, True)))
+        self.tabs.setTabVisible(list(self.pages).index("Change"), session.comparison.active)
+        self.pages["Result"].setVisible(result is not None)
+        self.tabs.setVisible(scan is not None)  # findings need no result
 
     @property
     def _typed_age(self) -> float | None:

@@ -9,6 +9,9 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QWidget
 
+from ad_viewer.analysis.findings import Tool
+from ad_viewer.gui.state.places import SCALE_KEYS, take_tool
+from ad_viewer.gui.state.record import Record
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.state.view_state import Layout
 from ad_viewer.imaging.scan import PLANES
@@ -44,6 +47,32 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         None,
         Command("quit", "Quit", ("Ctrl+Q",)),
     ),
+    "&Reading": (
+        Command("worklist", "Worklist…", ("Ctrl+W",)),
+        Command("next_visit", "Next visit", ("N",)),
+        Command("previous_visit", "Previous visit", ("B",)),
+        Command("done", "Mark as done", ("Ctrl+D",), "scan", checkable=True),
+        None,
+        Command(
+            "compare", "Compare with an earlier visit…", ("Ctrl+K",), "volume", button="Compare…"
+        ),
+        Command("series", "Open another series beside…", ("Ctrl+J",), "volume"),
+        Command("flicker", "Flicker between the two", ("V",), "companion", checkable=True),
+        Command("loss", "Map of tissue loss", ("Shift+V",), "loss", checkable=True),
+        Command("close_beside", "Close the scan beside", (), "companion"),
+        None,
+        Command("mta", "Rate medial temporal atrophy (MTA)", (SCALE_KEYS["mta_right"],), "scan"),
+        Command("gca", "Rate global cortical atrophy (GCA)", (SCALE_KEYS["gca"],), "scan"),
+        Command("koedam", "Rate parietal atrophy (Koedam)", (SCALE_KEYS["koedam"],), "scan"),
+        Command("fazekas", "Rate white matter (Fazekas)", (SCALE_KEYS["fazekas"],), "scan"),
+        None,
+        Command("ruler", "Ruler", ("R",), "scan", checkable=True),
+        Command("angle", "Angle", ("Shift+R",), "scan", checkable=True),
+        Command("evans", "Evans index", (), "scan", checkable=True),
+        Command("callosal", "Callosal angle", (), "scan", checkable=True),
+        Command("key_image", "Keep this view as a key image", ("K",), "slices"),
+        Command("escape", "Back to the crosshair", ("Esc",), "scan"),
+    ),
     "&Archive": (
         Command("search", "Search the archive…", ("Ctrl+F",)),
         Command("earlier", "Find this patient's other studies…", (), "patient ID"),
@@ -56,6 +85,7 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         Command("single", "One plane", ("2",), "scan", checkable=True),
         Command("lightbox", "Lightbox", ("3",), "scan", checkable=True),
         Command("features", "Feature maps", ("4",), "score", checkable=True),
+        Command("pair", "Side by side", ("5",), "companion", checkable=True),
         None,
         Command("sagittal", "Sagittal plane", ("S",), "scan", checkable=True),
         Command("coronal", "Coronal plane", ("C",), "scan", checkable=True),
@@ -70,7 +100,6 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         Command("template", "Template outline", ("T",), "alignment", checkable=True),
         Command("hide_identity", "Hide the patient's identity", ("Ctrl+I",), checkable=True),
         None,
-        Command("ruler", "Ruler", ("R",), "scan", checkable=True),
         Command("auto_contrast", "Auto contrast", ("W",), "scan"),
         Command("zoom_in", "Zoom in", ("Ctrl++", "Ctrl+="), "scan"),
         Command("zoom_out", "Zoom out", ("Ctrl+-",), "scan"),
@@ -91,6 +120,7 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         Command("batch", "Analyse a folder…", ("Ctrl+B",), button="Batch…"),
         Command("train", "Train a model…", ("Ctrl+T",), button="Train…"),
         Command("jobs", "Training jobs…"),
+        Command("cpu_only", "Train on the processor only", checkable=True),
         Command("library", "Choose a model…", ("Ctrl+M",), button="Models…"),
     ),
     "&Help": (
@@ -100,15 +130,16 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
     ),
 }
 COMMANDS = {command.name: command for menu in MENUS.values() for command in menu if command}
+RATED = {"mta": ("mta_right", "mta_left")} | {x: (x,) for x in ("gca", "koedam", "fazekas")}
 
 # Sliders, lists and buttons need these keys too, so they act only while an image has the focus.
 IMAGE_ONLY = ("next", "previous", "next_ten", "previous_ten", "toggle_slice")
 
 # Groups, between separators; the last one sits at the right.
 TOOLBAR = (
-    ("open", "report"),
-    ("planes", "single", "lightbox", "features"),
-    ("aligned", "outlines", "ruler", "auto_contrast"),
+    ("open", "worklist", "compare", "report"),
+    ("planes", "single", "lightbox", "pair"),
+    ("aligned", "outlines", "ruler"),
     ("batch", "train", "library"),
 )
 
@@ -119,6 +150,8 @@ GESTURES = {
     "Pan": "Middle-drag or Shift+drag",
     "Window (sideways) and level (up, down)": "Right-drag",
     "Add or remove a slice in the lightbox": "Ctrl+click",
+    "Move a measurement's point": "Drag it",
+    "Give the scale in hand that grade": "Alt+0 to Alt+4",
     "Maximise a plane, or go back": "Double-click",
 }
 
@@ -132,7 +165,11 @@ def session_handlers(session: Session) -> dict[str, Handler]:
         "aligned": lambda: view.set_aligned(not view.is_aligned),
         "radiological": lambda: view.set_options(radiological=not view.radiological),
         "crosshair": lambda: view.set_options(crosshair=not view.crosshair),
-        "ruler": lambda: view.set_options(measuring=not view.measuring),
+        **{tool: partial(take_tool, session, tool) for tool in get_args(Tool)},
+        "pair": session.show_beside,
+        "close_beside": session.close_beside,
+        "flicker": view.flicker,
+        "loss": lambda: overlay.show_loss(not overlay.loss_shown),
         "heatmap": lambda: overlay.show_heat(not overlay.heat_shown),
         "outlines": overlay.next_anatomy,
         "percentiles": lambda: overlay.show_anatomy(
@@ -155,10 +192,15 @@ def session_handlers(session: Session) -> dict[str, Handler]:
 
 class Actions(QObject):
     def __init__(
-        self, window: QMainWindow, session: Session, images: QWidget, own: Mapping[str, Handler]
+        self,
+        window: QMainWindow,
+        session: Session,
+        record: Record,
+        images: QWidget,
+        own: Mapping[str, Handler],
     ) -> None:
         super().__init__(window)
-        self._session = session
+        self._session, self._record = session, record
         handlers = {**session_handlers(session), **own}
         self._actions = {name: self._make(c, handlers[name]) for name, c in COMMANDS.items()}
         for name in IMAGE_ONLY:
@@ -185,7 +227,7 @@ class Actions(QObject):
 
         view = session.view
         for signal in (
-            *(view.space_changed, view.options_changed),
+            *(view.space_changed, view.options_changed, record.changed),
             *(session.analysis.changed, session.overlay.style_changed, session.identity_switched),
         ):
             signal.connect(self._follow)
@@ -208,6 +250,10 @@ class Actions(QObject):
         have = {
             "": True,
             "scan": view.scan,
+            "volume": view.scan and not view.scan.picture,
+            "slices": view.scan and view.shows_slices,
+            "companion": view.companion,
+            "loss": overlay.loss,
             "alignment": view.aligned,
             "result": view.scan and analysis.result,
             "dicom result": view.scan and analysis.result and self._session.from_dicom,
@@ -217,13 +263,17 @@ class Actions(QObject):
         }
         for name, command in COMMANDS.items():
             self[name].setEnabled(bool(have[command.needs]))
+        self["pair"].setVisible(view.companion is not None)
         for name, checked in {
             **{name: name == view.layout for name in get_args(Layout)},
             **{plane: plane == view.plane for plane in PLANES},
             "aligned": view.is_aligned,
             "radiological": view.radiological,
             "crosshair": view.crosshair,
-            "ruler": view.measuring,
+            **{tool: tool == view.tool for tool in get_args(Tool)},
+            "flicker": view.flickered,
+            "loss": overlay.loss_shown,
+            "done": self._record.done,
             "heatmap": overlay.heat_shown,
             "outlines": overlay.anatomy in ("outlines", "fills"),
             "percentiles": overlay.anatomy == "percentiles",

@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QSplitter, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QStackedWidget
 
 from ad_viewer.clinic.cache import is_fetched
 from ad_viewer.gui.canvas.image_area import Images
+from ad_viewer.gui.panels.findings_tab import FindingsTab
 from ad_viewer.gui.panels.side_panel import SidePanel
 from ad_viewer.gui.shell import help
-from ad_viewer.gui.shell.commands import Actions, Handler
+from ad_viewer.gui.shell.commands import RATED, Actions, Handler
 from ad_viewer.gui.shell.forgetting import forget_paths
+from ad_viewer.gui.shell.opening import Pickers
 from ad_viewer.gui.shell.preload import load_qt, preload
 from ad_viewer.gui.shell.recent import Recent
+from ad_viewer.gui.shell.rounds import Rounds
 from ad_viewer.gui.shell.saving import Outputs
-from ad_viewer.gui.shell.series_chooser import SeriesChooser
 from ad_viewer.gui.shell.status_bar import StatusBar
 from ad_viewer.gui.shell.welcome import Welcome
 from ad_viewer.gui.state.analysis_state import Preset
@@ -26,9 +28,7 @@ from ad_viewer.gui.state.captions import window_title
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.state.settings import open_settings
 from ad_viewer.gui.widgets.controls import fit_screen, show_error
-from ad_viewer.imaging.formats.opening import Candidate
-from ad_viewer.imaging.formats.sources import DICOM_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES
-from ad_viewer.imaging.formats.storage import ARCHIVE_SUFFIXES
+from ad_viewer.runtime.devices import cpu_forced, set_cpu_forced
 from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
 
 if TYPE_CHECKING:
@@ -38,8 +38,6 @@ if TYPE_CHECKING:
 
 _ZOOM_STEP = 1.25
 _SETTLE_MS = 50  # after the first paint, before the work that can wait
-_ENDINGS = VOLUME_SUFFIXES + DICOM_SUFFIXES + ARCHIVE_SUFFIXES + PICTURE_SUFFIXES
-_PATTERNS = " ".join(["DICOMDIR*", *(f"*{end}" for end in _ENDINGS)])
 
 
 class MainWindow(QMainWindow):
@@ -48,16 +46,19 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.session = Session(model, self)
         self.chores = Background(self)
-        self._recent = Recent()
+        self.recent = Recent()
+        self.rounds = Rounds(self)
+        self.record = self.rounds.record
+        self.pickers = Pickers(self, self.session, self.record, self.recent)
         self._batches: dict[Path, BatchDialog] = {}
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settling.timeout.connect(self._settle)
         self._settled = False
 
         self.welcome = Welcome(
-            self.session, self._recent, lambda name: self.commands[name].trigger()
+            self.session, self.recent, lambda name: self.commands[name].trigger()
         )
-        self.images, self.side = Images(self.session), SidePanel(self.session)
+        self.images, self.side = Images(self.session), SidePanel(self.session, self.record)
         self._splitter = QSplitter(childrenCollapsible=False)
         self._splitter.addWidget(self.images)
         self._splitter.addWidget(self.side)
@@ -68,7 +69,9 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self._pages)
         self.status = StatusBar(self.session)
         self.setStatusBar(self.status)
-        self.commands = Actions(self, self.session, self.images.planes, self._handlers())
+        self.commands = Actions(
+            self, self.session, self.record, self.images.slices, self._handlers()
+        )
         self.recent_menu = QMenu("Open recent", self)
         self.recent_menu.aboutToShow.connect(self._list_recent)
         self.commands.menus["&File"].insertMenu(self.commands["sample"], self.recent_menu)
@@ -77,7 +80,8 @@ class MainWindow(QMainWindow):
         self.session.changed.connect(self._follow_session)
         self.session.opened.connect(self._welcome_scan)
         self.session.identity_switched.connect(self._follow_identity)
-        self.session.choice_needed.connect(self._choose_scan)
+        self.record.failed.connect(partial(show_error, self, "The worklist cannot be used"))
+        self.commands["cpu_only"].setChecked(cpu_forced())
         self._restore_layout()
         self._show_title()
 
@@ -103,14 +107,24 @@ class MainWindow(QMainWindow):
         centre = ArchiveCentre(self)
         centre.hide_identity(self.session.identity_hidden)
         centre.fetched.connect(self.open_scan)
-        centre.earlier_fetched.connect(self._choose_scan)
+        centre.earlier_fetched.connect(self.pickers.offer_fetched)
+        centre.gathered.connect(self.rounds.add)
         return centre
 
     def _handlers(self) -> dict[str, Handler]:
-        outputs = Outputs(self, self.session, self.chores)
+        outputs = Outputs(self, self.session, self.record, self.chores)
         return {
-            "open": partial(self._ask_to_open, QFileDialog.FileMode.ExistingFile),
-            "open_folder": partial(self._ask_to_open, QFileDialog.FileMode.Directory),
+            "open": self.pickers.open_file,
+            "open_folder": self.pickers.open_folder,
+            "compare": self.pickers.earlier_visit,
+            "series": self.pickers.other_series,
+            "worklist": self.rounds.show,
+            "next_visit": partial(self.rounds.step, 1),
+            "previous_visit": partial(self.rounds.step, -1),
+            "done": self.record.toggle_done,
+            **{name: partial(self._rate, *keys) for name, keys in RATED.items()},
+            "key_image": self._keep_image,
+            "escape": self._escape,
             "sample": partial(self.open_scan, SAMPLE_SCAN),
             "report": lambda: outputs.save_report(self.commands["name_patient"].isChecked()),
             "name_patient": lambda: None,  # the report reads its tick
@@ -129,11 +143,33 @@ class MainWindow(QMainWindow):
             "batch": self._open_batch,
             "train": lambda: self.training.open_wizard(),
             "jobs": lambda: self.training.show_jobs(),
+            "cpu_only": self._switch_device,
             "library": lambda: self.training.open_library(),
             "shortcuts": partial(help.show_shortcuts, self),
             "model_card": lambda: help.show_model_card(self, self.model_path),
             "about": lambda: help.show_about(self, self.model_path),
         }
+
+    def _rate(self, *scales: str) -> None:
+        """Of two sides, the first that has no rating yet."""
+        tab, ratings = self.side.show_tab("Findings"), self.session.findings.value.ratings
+        cast(FindingsTab, tab).ratings.go_to(min(scales, key=ratings.__contains__))
+        self.images.focus()
+
+    def _keep_image(self) -> None:
+        self.session.findings.add_key_image(self.images.key_image())
+        self.status.showMessage("Kept as a key image, for the report.", 3000)
+
+    def _escape(self) -> None:
+        self.session.view.set_options(tool=None, flickered=False)
+        self.images.focus()
+
+    def _switch_device(self) -> None:
+        try:
+            set_cpu_forced(self.commands["cpu_only"].isChecked())
+        except OSError as error:
+            show_error(self, "The setting was not saved", str(error))
+        self.commands["cpu_only"].setChecked(cpu_forced())
 
     def _follow_session(self) -> None:
         session = self.session
@@ -145,11 +181,11 @@ class MainWindow(QMainWindow):
 
     def _welcome_scan(self) -> None:
         self.commands["name_patient"].setChecked(False)  # asked for one patient, not for all
-        self._recent.add(self.session.source or "")
+        self.recent.add(self.session.source or "")
         self.images.focus()
 
     def _list_recent(self) -> None:
-        self._recent.fill(self.recent_menu, self.session.identity_hidden, self.open_scan)
+        self.recent.fill(self.recent_menu, self.session.identity_hidden, self.open_scan)
 
     def _show_title(self) -> None:
         scan, source, title = self.session.view.scan, self.session.source, "AD Viewer"
@@ -208,22 +244,6 @@ class MainWindow(QMainWindow):
             lambda error: show_error(self, "A part of the app is missing", str(error)),
         )
 
-    def _ask_to_open(self, mode: QFileDialog.FileMode) -> None:
-        start = Path.home() if self.session.identity_hidden else self._recent.folder()
-        dialog = QFileDialog(self, "Open a scan", str(start))
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(mode)
-        if mode == QFileDialog.FileMode.ExistingFile:
-            dialog.setOption(QFileDialog.Option.HideNameFilterDetails)
-            dialog.setNameFilters([f"Scans, discs and archives ({_PATTERNS})", "All files (*)"])
-        dialog.fileSelected.connect(self.open_scan)
-        dialog.open()
-
-    def _choose_scan(self, candidates: list[Candidate], passed_over: str = "") -> None:
-        chooser = SeriesChooser(candidates, self, self.session.identity_hidden, passed_over)
-        chooser.chosen.connect(self.open_scan)
-        chooser.open()
-
     def _open_batch(self) -> None:
         """One dialog a model, kept so that its results are there on coming back."""
         from ad_viewer.gui.batch import BatchDialog
@@ -278,5 +298,7 @@ class MainWindow(QMainWindow):
         self._settled = True
         if "archive" in vars(self):
             self.archive.close()
+        self.rounds.close()
+        self.pickers.search.stop()
         self.session.close()
         self.chores.close()

@@ -11,11 +11,14 @@ from ad_viewer.analysis.sections import outlines
 _MODULES = (
     "ad_viewer.analysis.regions",
     "ad_viewer.imaging.formats.nifti",
-    "ad_viewer.gui.panels.slices_tab",
-    "ad_viewer.gui.panels.regions_tab",
+    "ad_viewer.analysis.beside",
+    "ad_viewer.analysis.exports",
+    "ad_viewer.gui.panels.evidence_tab",
+    "ad_viewer.gui.panels.change_tab",
     "ad_viewer.gui.panels.anatomy_tab",
     "ad_viewer.gui.canvas.feature_maps",
     "ad_viewer.gui.batch",
+    "ad_viewer.gui.worklist.dialog",
     "ad_viewer.gui.training.wizard",
 )
 

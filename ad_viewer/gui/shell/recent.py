@@ -30,6 +30,9 @@ class Recent:
             others = (other for other in self.sources if other != source)
             open_settings().setValue(_KEY, [source, *others][:_KEPT])
 
+    def remove(self, sources: list[str]) -> None:
+        open_settings().setValue(_KEY, [each for each in self.sources if each not in sources])
+
     def titles(self, hidden: bool) -> dict[str, str]:
         """By source. A lone & would mark a hotkey."""
         return {

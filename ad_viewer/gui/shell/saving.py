@@ -5,14 +5,16 @@ from functools import partial
 from itertools import count
 from os.path import lexists
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog, QMainWindow
 
+from ad_viewer.analysis.report import report_name, write_report
 from ad_viewer.analysis.report.volume_wording import MEASURING, no_volumes
 from ad_viewer.gui.state.background import Background
+from ad_viewer.gui.state.record import Record
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.state.settings import open_settings
 from ad_viewer.gui.widgets.controls import show_error
@@ -35,9 +37,22 @@ def _write_image(image: QImage, path: Path) -> None:
 class Outputs(QObject):
     """Each output holds what was on show when it was asked for, whatever happens next."""
 
-    def __init__(self, window: QMainWindow, session: Session, chores: Background) -> None:
+    def __init__(
+        self, window: QMainWindow, session: Session, record: Record, chores: Background
+    ) -> None:
         super().__init__(window)
-        self._window, self._session, self._chores = window, session, chores
+        self._window, self._session, self._record, self._chores = window, session, record, chores
+        self._waiting: Callable[[], None] | None = None
+        session.leaving.connect(self._stop_waiting)
+        session.analysis.restarted.connect(self._stop_waiting)
+        session.analysis.changed.connect(self._go_on)
+        session.comparison.changed.connect(self._go_on)
+
+    @property
+    def _reading(self) -> dict[str, Any]:
+        """What a report holds beyond the result."""
+        findings, change = self._session.findings.value, self._session.comparison.change
+        return {"findings": findings, "change": change, "history": tuple(self._record.history)}
 
     def save_report(self, show_patient: bool) -> None:
         self._when_measured(partial(self._save_report, show_patient))
@@ -48,24 +63,24 @@ class Outputs(QObject):
     def save_dicom(self) -> None:
         self.with_volumes(self._save_dicom)
 
-    def with_volumes(self, use: Callable[["Result", Scan], object]) -> None:
+    def with_volumes(self, use: Callable[..., object]) -> None:
         """For what may reach an archive, where a result cannot be taken back or completed."""
 
         def go_on() -> None:
             result, scan = self._session.analysis.result, self._session.view.scan
             if result and scan and result.visit.anatomy:
-                use(result, scan)
+                use(result, scan, **self._reading)
             else:
                 why = "The analysis stopped before the volumes were measured. Press Try again."
                 show_error(self._window, "The results are not complete", why)
 
         self._when_measured(go_on)
 
-    def _save_dicom(self, result: "Result", scan: Scan) -> None:
+    def _save_dicom(self, result: "Result", scan: Scan, **reading: Any) -> None:
         def write(folder: Path) -> None:
             from ad_viewer.analysis.dicom.writing import write_dicom
 
-            write_dicom(result, scan, folder)
+            write_dicom(result, scan, folder, **reading)
 
         def write_under(parent: str) -> None:
             names = (f"{_DICOM_FOLDER}-{n}" if n > 1 else _DICOM_FOLDER for n in count(1))
@@ -78,9 +93,20 @@ class Outputs(QObject):
         dialog.open()
 
     def _when_measured(self, save: Callable[[], None]) -> None:
-        if self._session.analysis.measuring:
+        """Once the volumes and any change have come or failed to; never, for another analysis."""
+        self._waiting = save
+        self._go_on()
+        if self._waiting is not None:
             self._window.statusBar().showMessage(f"{MEASURING} The rest follows.", 3000)
-        self._session.analysis.when_measured(save)
+
+    def _go_on(self) -> None:
+        session, save = self._session, self._waiting
+        if save and not (session.analysis.measuring or session.comparison.busy):
+            self._waiting = None
+            save()
+
+    def _stop_waiting(self) -> None:
+        self._waiting = None
 
     def _save_labels(self) -> None:
         result, scan = self._session.analysis.result, self._session.view.scan
@@ -98,13 +124,8 @@ class Outputs(QObject):
     def _save_report(self, show_patient: bool) -> None:
         result, scan = self._session.analysis.result, self._session.view.scan
         if result and scan:
-
-            def write(path: Path) -> None:
-                from ad_viewer.analysis.report import write_report
-
-                write_report(result, scan, path, show_patient)
-
-            self._ask("report", (".pdf",), write)
+            write = partial(write_report, result, scan, show_patient=show_patient, **self._reading)
+            self._ask("report", (".pdf",), write, report_name(result))
 
     def save_heatmap(self) -> None:
         overlay, scan = self._session.overlay, self._session.view.scan
@@ -127,12 +148,14 @@ class Outputs(QObject):
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         return dialog
 
-    def _ask(self, what: str, suffixes: tuple[str, ...], write: Callable[[Path], None]) -> None:
+    def _ask(
+        self, what: str, suffixes: tuple[str, ...], write: Callable[[Path], None], name: str = ""
+    ) -> None:
         patterns = " ".join(f"*{suffix}" for suffix in suffixes)
         dialog = self._dialog(f"Save the {what}", f"{what.title()} ({patterns})")
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffixes[0])
-        dialog.selectFile(f"{what}{suffixes[0]}")  # a scan's own name may be a patient's
+        dialog.selectFile(name or f"{what}{suffixes[0]}")  # a scan's own name may be a patient's
         dialog.fileSelected.connect(lambda name: self._save(Path(name), suffixes, write))
         dialog.open()
 

@@ -1,5 +1,7 @@
 """Asks which of a folder's scans to open: patients, their studies by date, and their series."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import (
@@ -57,7 +59,8 @@ class SeriesChooser(QDialog):
         self.tree.doubleClicked.connect(self.accept)
         self.accepted.connect(lambda: self.chosen.emit(self._source))
         column = QVBoxLayout(self)
-        column.addWidget(plain_label(f"Choose one of {len(candidates):,} scans. {passed_over}"))
+        self.prompt = plain_label(f"Choose one of {len(candidates):,} scans. {passed_over}")
+        column.addWidget(self.prompt)
         column.addWidget(self.tree)
         column.addWidget(self.buttons)
 
@@ -65,6 +68,14 @@ class SeriesChooser(QDialog):
         self.tree.setCurrentItem(self.items[likely_first[0].source])
         self._thumbnails, self._painter = thumbnails(likely_first), Background(self)
         self._next_thumbnail()
+
+    def ask_for(self, title: str, browse: Callable[[], object]) -> None:
+        """For a scan that may also lie somewhere else."""
+        self.setWindowTitle(title)
+        self.prompt.setText(f"{title}.")
+        elsewhere = self.buttons.addButton("Another file…", QDialogButtonBox.ButtonRole.ActionRole)
+        elsewhere.clicked.connect(self.reject)
+        elsewhere.clicked.connect(lambda: browse())
 
     def accept(self) -> None:
         if self._source:

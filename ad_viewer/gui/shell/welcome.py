@@ -28,10 +28,11 @@ class Welcome(Panel):
         self.open_file = button("Open a scan…", partial(run, "open"))
         self.open_folder = button("Open a DICOM folder…", partial(run, "open_folder"))
         self.search = button("Search the archive…", partial(run, "search"))
+        self.worklist = button("Worklist…", partial(run, "worklist"))
         choices = QHBoxLayout()
         choices.addStretch()
-        for choice in (self.sample, self.open_file, self.open_folder, self.search):
-            choice.setMinimumSize(180, 40)
+        for choice in (self.sample, self.open_file, self.open_folder, self.search, self.worklist):
+            choice.setMinimumSize(150, 40)
             choices.addWidget(choice)
         choices.addStretch()
         self.message = plain_label(role="error")

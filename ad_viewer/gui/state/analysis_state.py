@@ -1,6 +1,6 @@
 """The model's answer for the open scan, under the user's choice of slices, fusion, age and sex."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ad_viewer.analysis.result import Result
     from ad_viewer.analysis.visit import Visit
     from ad_viewer.anatomy.label_map import LabelMap
+    from ad_viewer.anatomy.standings import Standing
     from ad_viewer.imaging.slicing.views import Level
 
 _OF_THE_PERSON = ("age", "sex")
@@ -29,8 +30,18 @@ class Preset:
     selection: tuple["Level", ...] = ()
 
 
+@dataclass(frozen=True, eq=False)
+class HeadStart:
+    """What the worker has been asked, and perhaps has answered, before the scan was opened."""
+
+    request: Open
+    result: "Result | None" = None
+
+
 class AnalysisState(QObject):
     changed = Signal()
+    restarted = Signal()  # the worker has dropped whatever else it was asked
+    person_typed = Signal(str, object)  # "age" or "sex", and its value
     notice_changed = Signal()
     features_arrived = Signal(object)
 
@@ -49,7 +60,6 @@ class AnalysisState(QObject):
         self._request: Open | None = None
         self._reading = 0
         self._measured: Visit | None = None
-        self._awaiting: Callable[[], object] | None = None
 
     @property
     def scored(self) -> "Result | None":
@@ -60,15 +70,17 @@ class AnalysisState(QObject):
         anatomy = self.result.visit.anatomy if self.result else None
         return anatomy.labels if anatomy else None
 
-    def when_measured(self, call: Callable[[], object]) -> None:
-        """Call once the volumes have come or failed to; never, if another analysis starts first."""
-        if self.measuring:
-            self._awaiting = call
-        else:
-            call()
+    def standing(self, key: str) -> "Standing | None":
+        standings = self.result.standings if self.result else ()
+        return next((each for each in standings if each.key == key), None)
 
     def analyse(
-        self, model: Path, source: str | None, same_scan: bool = False, preset: Preset | None = None
+        self,
+        model: Path,
+        source: str | None,
+        same_scan: bool = False,
+        preset: Preset | None = None,
+        head_start: HeadStart | None = None,
     ) -> None:
         """Drop the last result. Without a source, the worker only warms up.
 
@@ -76,20 +88,30 @@ class AnalysisState(QObject):
         """
         kept = _OF_THE_PERSON if same_scan else ()
         self._choices = {k: v for k, v in self._choices.items() if k in kept}
-        self._reading += not same_scan
+        if not same_scan:
+            self._reading = head_start.request.reading if head_start else next(self.worker.readings)
         self._request = Open(model, source, self._reading)
         self.selection = preset.selection if preset else ()
         self._choices |= preset.choices if preset else {}
         self.dismiss_notice()
         self.retry()
+        if head_start and head_start.result and head_start.request == self._request:
+            self._measured = head_start.result.visit
+            self._receive(head_start.result)
 
     def retry(self) -> None:
         if self._request:
             self.error, self.busy = "", self._request.source is not None
             self.result = None  # the model may have changed since
-            self.measuring, self._measured, self._awaiting = False, None, None
+            self.measuring, self._measured = False, None
             self.worker.send(self._request)
+            self.restarted.emit()
             self.changed.emit()
+
+    def recall_person(self, typed: dict[str, Any]) -> None:
+        """The age and sex that were typed for this scan on another day."""
+        self._choices |= typed
+        self._show(self.result)
 
     def set_fusion(self, rule: str) -> None:
         self._choices["fusion"] = rule
@@ -101,6 +123,7 @@ class AnalysisState(QObject):
 
     def set_age(self, years: float | None) -> None:
         self._choices["age"] = years
+        self.person_typed.emit("age", years)
         self._show(self.result)
 
     def sex(self, from_file: str) -> str:
@@ -108,6 +131,7 @@ class AnalysisState(QObject):
 
     def set_sex(self, sex: str) -> None:
         self._choices["sex"] = sex
+        self.person_typed.emit("sex", sex)
         self._show(self.result)
 
     def is_selected(self, plane: Plane, index: int) -> bool:
@@ -153,9 +177,6 @@ class AnalysisState(QObject):
                 self.worker.send(Spare())
             self.selection = (self.selection or reply.selection) if reply.selection else ()
             self._show(reply)
-        if self._awaiting and not self.measuring:
-            call, self._awaiting = self._awaiting, None
-            call()
 
     def _show(self, result: "Result | None") -> None:
         if result is None:

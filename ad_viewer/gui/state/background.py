@@ -45,6 +45,11 @@ class Background(QObject):
             self._thread.shutdown(wait=False)
             self._thread = ThreadPoolExecutor(1)
 
+    def stop(self) -> None:
+        """For calls that only read, and so need not finish."""
+        self.abandon()
+        self.close()
+
     def close(self) -> None:
         """Let the calls finish, so that no file is left half written."""
         self._awaited = {}

@@ -1,6 +1,7 @@
 """Draws a slice with all that lies over it, and keeps the recent ones ready."""
 
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -8,10 +9,14 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 
 from ad_viewer.analysis.outlining import outline_codes
 from ad_viewer.analysis.palette import SEEN_OUTLINE
-from ad_viewer.analysis.sections import Part, Space, outlines, tinted, to_grey
+from ad_viewer.analysis.sections import Part, Space, outlines, tinted, to_grey, with_loss
+from ad_viewer.gui.state.beside.companion import Companion
 from ad_viewer.gui.state.overlay_state import OverlayState
 from ad_viewer.gui.state.view_state import ViewState
 from ad_viewer.imaging.scan import Array, Grid, Plane
+
+if TYPE_CHECKING:
+    from ad_viewer.anatomy.label_map import LabelMap
 
 _TEMPLATE_OUTLINE = "#2bff88"
 _KEPT = 64  # a screenful of the lightbox
@@ -46,6 +51,7 @@ class Layers:
         self._colours = keep(self._draw_heat)
         self._template = keep(self._trace_template)
         self._codes = keep(self._draw_codes)
+        self._loss = keep(self._draw_loss)
         overlay.labels_changed.connect(self._codes.cache_clear)
         view.space_changed.connect(self._codes.cache_clear)
         view.space_changed.connect(self._forget_all)
@@ -54,6 +60,8 @@ class Layers:
         overlay.heatmap_changed.connect(self._heat.cache_clear)
         overlay.heatmap_changed.connect(self._colours.cache_clear)
         overlay.style_changed.connect(self._colours.cache_clear)
+        for signal in (view.space_changed, view.contrast_changed, overlay.style_changed):
+            signal.connect(self._loss.cache_clear)
 
     def _forget_all(self) -> None:
         for cache in (self._section, self._grey, self._heat, self._colours, self._template):
@@ -68,21 +76,32 @@ class Layers:
         return placed.scale(across * width, -scale * height).translate(-0.5, -0.5)
 
     def paint(self, painter: QPainter, space: Space, plane: Plane, index: int) -> None:
-        overlay = self._overlay
+        """`space` is the scan's own or its companion's, which has no heat."""
+        overlay, own = self._overlay, self._companion_in(space) is None
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        if overlay.heat_shown and (heat := self._heat(space, plane, index)):
+        if own and overlay.loss_shown:
+            painter.drawImage(_WHOLE, self._loss(space, plane, index))
+        elif own and overlay.heat_shown and (heat := self._heat(space, plane, index)):
             painter.drawImage(_WHOLE, self._colours(space, plane, index))
             painter.setOpacity(0.85)
             self._stroke(painter, heat[1], SEEN_OUTLINE, Qt.PenStyle.DotLine)
             painter.setOpacity(1)
         else:
             painter.drawImage(_WHOLE, self._grey(space, plane, index))
-        if overlay.labels and overlay.anatomy != "none":
+        # Percentile colours are this visit's, and would mislead on another's outlines.
+        drawn = ("outlines", "fills", "percentiles") if own else ("outlines", "fills")
+        if self._labels(space) and overlay.anatomy in drawn:
             self._paint_anatomy(painter, space, plane, index)
-        if overlay.template:
+        if own and overlay.template:
             self._stroke(painter, self._template(space, plane, index), _TEMPLATE_OUTLINE)
         painter.restore()
+
+    def _companion_in(self, space: Space) -> Companion | None:
+        return None if space.scan is self._view.scan else self._view.companion
+
+    def _labels(self, space: Space) -> "LabelMap | None":
+        return (self._companion_in(space) or self._overlay).labels
 
     def _paint_anatomy(self, painter: QPainter, space: Space, plane: Plane, index: int) -> None:
         """Drawn for the very pixels on show, so that outlines stay thin and smooth at any zoom."""
@@ -111,10 +130,20 @@ class Layers:
             painter.drawPolyline(line)
 
     def _cut_section(self, space: Space, plane: Plane, index: int) -> Array:
-        return space.section(plane, index, self._view.frame)
+        return space.section(plane, index, 0 if self._companion_in(space) else self._view.frame)
+
+    def _shades(self, space: Space, plane: Plane, index: int) -> Array:
+        window, companion = self._view.window, self._companion_in(space)
+        section = self._section(space, plane, index)
+        return to_grey(section, companion.window(window) if companion else window)
 
     def _draw_grey(self, space: Space, plane: Plane, index: int) -> QImage:
-        return _image(to_grey(self._section(space, plane, index), self._view.window))
+        return _image(self._shades(space, plane, index))
+
+    def _draw_loss(self, space: Space, plane: Plane, index: int) -> QImage:
+        assert self._overlay.loss
+        grid = space.overlay_grid(plane, index)
+        return _image(with_loss(self._shades(space, plane, index), self._overlay.loss, grid))
 
     def _cut_heat(
         self, space: Space, plane: Plane, index: int
@@ -129,7 +158,7 @@ class Layers:
     def _draw_heat(self, space: Space, plane: Plane, index: int) -> QImage:
         overlay, heat = self._overlay, self._heat(space, plane, index)
         assert heat and overlay.heatmap
-        grey = to_grey(self._section(space, plane, index), self._view.window)
+        grey = self._shades(space, plane, index)
         return _image(
             tinted(grey, heat[0], overlay.heatmap.tone, overlay.threshold, overlay.opacity)
         )
@@ -137,9 +166,10 @@ class Layers:
     def _draw_codes(
         self, space: Space, plane: Plane, index: int, columns: int, rows: int, part: Part
     ) -> QImage:
-        assert self._overlay.labels
+        labels = self._labels(space)
+        assert labels
         grid = space.plane_grid(plane, index, columns, rows, part)
-        codes = np.ascontiguousarray(outline_codes(self._overlay.labels, grid).T)
+        codes = np.ascontiguousarray(outline_codes(labels, grid).T)
         return QImage(codes.data, columns, rows, columns, QImage.Format.Format_Indexed8).copy()
 
     def _trace_template(self, space: Space, plane: Plane, index: int) -> list[QPolygonF]:

@@ -9,6 +9,7 @@ from ad_viewer.analysis.sections import HEAT_OPACITY, HEAT_THRESHOLD
 from ad_viewer.gui.state.analysis_state import AnalysisState
 
 if TYPE_CHECKING:
+    from ad_viewer.analysis.change import LossMap
     from ad_viewer.analysis.heatmap import Heatmap
     from ad_viewer.anatomy.label_map import LabelMap
     from ad_viewer.imaging.scan import Array
@@ -30,6 +31,8 @@ class OverlayState(QObject):
         self.opacity = HEAT_OPACITY
         self.threshold = HEAT_THRESHOLD
         self.template = False
+        self.loss: LossMap | None = None  # since the earlier visit
+        self.loss_wanted = False
         self.labels: LabelMap | None = None
         self.anatomy: AnatomyStyle = "none"
         self.structure: str | None = None  # the key of the standing that the user picked
@@ -49,7 +52,11 @@ class OverlayState(QObject):
 
     @property
     def heat_shown(self) -> bool:
-        return self.visible and not self.filled
+        return self.visible and not self.filled and not self.loss_shown
+
+    @property
+    def loss_shown(self) -> bool:
+        return self.loss is not None and self.loss_wanted and not self.filled
 
     @property
     def label_colours(self) -> "Array":
@@ -58,7 +65,17 @@ class OverlayState(QObject):
         return code_colours(self.anatomy, standings, chosen)
 
     def show_heat(self, shown: bool) -> None:
-        self.set_style(visible=shown, anatomy="outlines" if shown and self.filled else self.anatomy)
+        self._wash(shown, visible=shown, loss_wanted=self.loss_wanted and not shown)
+
+    def show_loss(self, shown: bool) -> None:
+        """The heat stays off afterwards, so that two visits can be seen plain."""
+        self._wash(shown, visible=False, loss_wanted=shown)
+
+    def set_loss(self, loss: "LossMap | None") -> None:
+        self.set_style(loss=loss, loss_wanted=False)
+
+    def _wash(self, shown: bool, **style: bool) -> None:
+        self.set_style(**style, anatomy="outlines" if shown and self.filled else self.anatomy)
 
     def show_anatomy(self, style: AnatomyStyle) -> None:
         self.set_style(anatomy=style)

@@ -1,23 +1,28 @@
 """One open scan: ties the view, the analysis and the overlay together. It holds no widget."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
+from ad_viewer.analysis.findings import Findings
 from ad_viewer.analysis.sections import Space
-from ad_viewer.gui.state.analysis_state import AnalysisState, Preset
-from ad_viewer.gui.state.background import Background
+from ad_viewer.gui.state.analysis_state import AnalysisState, HeadStart, Preset
+from ad_viewer.gui.state.beside.comparison import Comparison
+from ad_viewer.gui.state.beside.series import OtherSeries
 from ad_viewer.gui.state.captions import file_name
+from ad_viewer.gui.state.drawing import Drawing
+from ad_viewer.gui.state.findings_state import FindingsState
 from ad_viewer.gui.state.layers import Layers
+from ad_viewer.gui.state.loader import Loaded, Loader
+from ad_viewer.gui.state.look_ahead import LookAhead
 from ad_viewer.gui.state.overlay_state import OverlayState
 from ad_viewer.gui.state.settings import open_settings
 from ad_viewer.gui.state.view_state import ViewState
-from ad_viewer.imaging.formats.discovery import is_dicom, search
-from ad_viewer.imaging.formats.opening import Candidate, needs_search, read_or_list
-from ad_viewer.imaging.scan import Plane, Scan
+from ad_viewer.imaging.formats.opening import needs_search
+from ad_viewer.imaging.scan import Plane
 
 if TYPE_CHECKING:
     from ad_viewer.anatomy.standings import Standing
@@ -32,26 +37,15 @@ class _Opening:
     model: Path
     preset: Preset | None
     analysing: bool  # whether the worker was given it at once
-
-
-@dataclass(frozen=True)
-class _Choice:
-    candidates: list[Candidate]
-    passed_over: str
-
-
-def _read(source: str) -> tuple[str, Scan, bool] | _Choice:
-    found = read_or_list(source, findings := search([source]))
-    if isinstance(found, list):
-        return _Choice(found, findings.account)
-    return *found, is_dicom(found[0])
+    earlier: str | None = None  # a visit to compare it with
+    head_start: HeadStart | None = None
 
 
 class Session(QObject):
     changed = Signal()  # the source, the model or the state of reading
     opened = Signal()  # another scan is on show
     identity_switched = Signal()
-    choice_needed = Signal(object, str)  # a list of Candidate, and what else the search met
+    leaving = Signal()  # the scan on show is about to go
 
     def __init__(self, model: Path, parent: QObject) -> None:
         super().__init__(parent)
@@ -65,13 +59,19 @@ class Session(QObject):
         self.analysis = AnalysisState(self)
         self.overlay = OverlayState(self.analysis)
         self.layers = Layers(self.view, self.overlay)
-        self._reader = Background(self)
+        self.findings, self.drawing = FindingsState(self), Drawing(self.view)
+        self.drawing.finished.connect(self.findings.add_measurement)
+        self.comparison = Comparison(self.view, self.analysis, self.overlay)
+        self.comparison.is_later.connect(lambda later: self.open(later, earlier=self.source))
+        self.series = OtherSeries(self.view)
+        self.ahead = LookAhead(self.analysis)
+        self.loader = Loader(self, self._show_read, self._give_up)
         self.analysis.changed.connect(self._follow_result)
         self.view.cursor_moved.connect(self.analysis.dismiss_notice)  # it was about that slice
 
     @property
     def reading(self) -> bool:
-        return self._reader.busy
+        return self.loader.busy
 
     @property
     def failure(self) -> str:
@@ -90,38 +90,63 @@ class Session(QObject):
         open_settings().setValue(_HIDE_IDENTITY, hidden)
         self.identity_switched.emit()
 
-    def open(self, source: str, preset: Preset | None = None, model: Path | None = None) -> None:
+    def open(
+        self,
+        source: str,
+        preset: Preset | None = None,
+        model: Path | None = None,
+        earlier: str | None = None,
+    ) -> None:
         """A scan on show stays, with its result, until the next one has been read.
 
         With none on show, the window and the worker each read the file, so neither waits.
         """
         at_once = self.view.scan is None and not needs_search(source)
-        self._opening = opening = _Opening(source, model or self.model, preset, at_once)
+        self._opening = opening = _Opening(source, model or self.model, preset, at_once, earlier)
         self._unreadable = None
-        self._reader.abandon()  # a search of a huge folder must not hold up the next scan
-        self._reader.run(lambda: _read(source), self._show_read, self._show_unreadable)
+        if prepared := self.ahead.take(opening.model, source):
+            self.loader.abandon()
+            self._opening = replace(opening, analysing=False, head_start=prepared[1])
+            return self._show_read(prepared[0])
+        self.loader.load(source)
         if self.view.scan is None:
             self.analysis.analyse(opening.model, source if at_once else None, preset=preset)
         self.changed.emit()
 
     def use_model(self, model: Path) -> None:
         self.model = model
+        self.ahead.drop()
         if self._opening:
-            self._opening = _Opening(self._opening.source, model, None, analysing=False)
+            self._opening = replace(self._opening, model=model, preset=None, analysing=False)
         self.analysis.analyse(model, self.source, same_scan=True)
         self.changed.emit()
 
     def close_scan(self) -> None:
-        self._reader.abandon()
+        self.loader.abandon()
+        self.ahead.drop()
+        self._leave_scan()
         self.source, self.from_dicom, self._opening, self._unreadable = None, False, None, None
-        self.view.show_scan(None)
         self.analysis.analyse(self.model, None)
         self.changed.emit()
 
     def close(self) -> None:
         self.analysis.worker.close()
-        self._reader.abandon()
-        self._reader.close()
+        for part in (self, self.comparison, self.series, self.ahead):
+            part.loader.stop()
+
+    def show_beside(self) -> None:
+        """Side by side; once there, on to the other companion if there are two."""
+        view, series = self.view, self.series.companion
+        to_series = (view.companion is series) != (view.layout == "pair")
+        if series and (to_series or not self.comparison.companion):
+            view.show_pair(series)
+        else:
+            self.comparison.show()
+
+    def close_beside(self) -> None:
+        series_shown = self.series.companion and self.view.companion is self.series.companion
+        (self.series if series_shown else self.comparison).close()
+        self.view.set_companion(self.comparison.companion or self.series.companion)
 
     def on_redraw(self, slot: Callable[[], object]) -> None:
         """Call `slot` whenever a drawn slice goes out of date."""
@@ -132,29 +157,33 @@ class Session(QObject):
         ):
             signal.connect(slot)
 
-    def _show_read(self, outcome: tuple[str, Scan, bool] | _Choice) -> None:
-        if isinstance(outcome, _Choice):
-            self._give_up()
-            self.choice_needed.emit(outcome.candidates, outcome.passed_over)
-            return
+    def _leave_scan(self) -> None:
+        """Nothing of the last scan may ever meet the next."""
+        self.leaving.emit()
+        self.comparison.close()
+        self.series.close()
+        self.findings.show(Findings())
+        self.view.show_scan(None)
+
+    def _show_read(self, loaded: Loaded) -> None:
         opening, self._opening = self._opening, None
         assert opening
-        self.view.show_scan(None)  # the last result must never meet this scan
-        self.source, scan, self.from_dicom = outcome
-        self.model = opening.model
+        self._leave_scan()
+        self.source, self.from_dicom, self.model = loaded.source, loaded.from_dicom, opening.model
         if not (opening.analysing and opening.source == self.source):
-            self.analysis.analyse(self.model, self.source, preset=opening.preset)
-        self.view.show_scan(scan)
+            self.analysis.analyse(
+                self.model, self.source, preset=opening.preset, head_start=opening.head_start
+            )
+        self.view.show_scan(loaded.scan)
         self._follow_result()
+        if opening.earlier:
+            self.comparison.start(opening.earlier)
         self.changed.emit()
         self.opened.emit()
 
-    def _show_unreadable(self, error: BaseException) -> None:
+    def _give_up(self, why: str) -> None:
         assert self._opening
-        self._unreadable = self._opening.source, str(error)
-        self._give_up()
-
-    def _give_up(self) -> None:
+        self._unreadable = (self._opening.source, why) if why else None
         self._opening = None
         if self.view.scan is None:
             self.analysis.analyse(self.model, None)
@@ -170,8 +199,15 @@ class Session(QObject):
                 not view.is_aligned
             )  # a retry or another model leads back to its slices
             view.offer_alignment(aligned)
-            if self.analysis.scored and not view.explored:
+            if (scored := self.analysis.scored) and not view.explored:
                 self.go_to_heat()
+                if scored.label == scored.manifest.classes[0] and scored.manifest.ordered:
+                    self._centre_crosshair()
+
+    def _centre_crosshair(self) -> None:
+        """In a scan judged normal, a crosshair on the warmest spot would read as a finding."""
+        if space := self.view.space:
+            self.view.jump_to(space.slice_centre(self.view.plane, self.view.index(self.view.plane)))
 
     def go_to_heat(self) -> None:
         """Put the crosshair on the hottest spot, and make its plane the large one."""

@@ -2,17 +2,18 @@
 
 import pickle
 from functools import partial
+from itertools import count
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ad_viewer.analysis.requests import Measure, Open, Request, Spare, answer
+from ad_viewer.analysis.requests import Ahead, Aside, Compare, Measure, Open, Request, Spare, answer
 from ad_viewer.gui.state.background import Background
 from ad_viewer.runtime.child import TaskFailure, Worker
 from ad_viewer.runtime.pool import usable_cores
 
 _PATIENCE_SECONDS = 300  # a worker that hangs must not hold up every later scan for good
 _WATCH_MS = 500
-_CAN_WAIT: dict[type, int] = {Measure: 1, Spare: 2}  # the others go first
+_CAN_WAIT: dict[type, int] = {Measure: 1, Compare: 2, Ahead: 3, Spare: 4}  # the others go first
 _STOPPED = TaskFailure("The analysis process stopped unexpectedly.")
 
 
@@ -24,6 +25,7 @@ class WarmWorker(QObject):
     """Of each kind of request the newest wins, and only replies about the newest scan come out."""
 
     replied = Signal(object)  # a Result, a Visit, FeatureMaps or a TaskFailure
+    replied_aside = Signal(object)  # an Aside
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -31,6 +33,7 @@ class WarmWorker(QObject):
         self._calls = Background(self)
         self._waiting: dict[type, Request] = {}
         self._ticket = 0  # counts the scans
+        self.readings = count(1)  # numbers for `Open.reading`
         self._watch = QTimer(self, interval=_WATCH_MS)
         self._watch.timeout.connect(self._check_alive)
 
@@ -70,6 +73,8 @@ class WarmWorker(QObject):
                 self._watch.stop()
             if isinstance(reply, Spare):
                 self._waiting[Spare] = reply
+            elif isinstance(reply, Aside):
+                self.replied_aside.emit(reply)
             elif reply is not None:
                 self.replied.emit(reply)
         self._next()

@@ -4,14 +4,26 @@ import html
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtCore import QMargins, QSize, Qt
+from PySide6.QtCore import QMargins, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QComboBox, QLabel, QMessageBox, QPushButton, QWidget
+
+from ad_viewer.gui.widgets import theme
+
+
+def draw_text(
+    painter: QPainter, box: QRectF, align: Qt.AlignmentFlag, text: str, colour: str
+) -> None:
+    """With a shadow, to stay legible over bright tissue."""
+    for offset, pen in ((1, theme.CANVAS), (0, colour)):
+        painter.setPen(QColor(pen))
+        painter.drawText(box.translated(offset, offset), align, text)
 
 
 def plain_label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
     """A label that never reads its text as markup.
 
-    Roles: title, headline, doubt, heading, strong, muted, small, good, warning, error.
+    Roles: title, headline, doubt, heading, strong, muted, small, chosen, good, warning, error.
     """
     label = QLabel()
     label.setTextFormat(Qt.TextFormat.PlainText)
@@ -36,7 +48,7 @@ def show_text(label: QLabel, text: str) -> None:
 
 
 def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
-    """Roles: primary, link."""
+    """Roles: primary, link, grade."""
     made = QPushButton(text)
     made.setProperty("role", role)
     made.clicked.connect(lambda: on_click())

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QFrame, QHeaderView, QTableWidget, QTableWidgetItem
+
+from ad_viewer.gui.widgets.controls import plain_tooltip
 
 
 class TextTable(QTableWidget):
@@ -16,6 +19,7 @@ class TextTable(QTableWidget):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setShowGrid(False)
         self.setWordWrap(False)
+        self.setStyleSheet("QTableView::item { padding-right: 4px; }")
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
@@ -35,3 +39,12 @@ class TextTable(QTableWidget):
         for row, cells in enumerate(rows):
             for column, text in enumerate(cells):
                 self.setItem(row, column, QTableWidgetItem(text))
+
+    def mark_row(self, row: int, colour: str, tooltip: str, bold: bool = False) -> None:
+        font = self.font()
+        font.setBold(bold)
+        for column in range(self.columnCount()):
+            if item := self.item(row, column):
+                item.setForeground(QColor(colour))
+                item.setFont(font)
+                item.setToolTip(plain_tooltip(tooltip))

@@ -28,6 +28,7 @@ QLabel[role="heading"] {{ color: {MUTED}; font-weight: 600; }}
 QLabel[role="strong"] {{ font-weight: 600; }}
 QLabel[role="muted"] {{ color: {MUTED}; }}
 QLabel[role="small"] {{ color: {MUTED}; font-size: 8pt; }}
+QLabel[role="chosen"] {{ color: {ACCENT}; font-size: 8pt; }}
 QLabel[role="good"] {{ color: {GOOD}; }}
 QLabel[role="warning"] {{ color: {WARNING}; }}
 QLabel[role="error"] {{ color: {ERROR}; }}
@@ -39,6 +40,8 @@ QPushButton:pressed, QPushButton:checked {{ background: {SELECTED}; }}
 QPushButton[role="primary"] {{ background: {ACCENT}; color: {BACKGROUND}; font-weight: 600; }}
 QPushButton[role="link"] {{ background: none; border-color: transparent; color: {ACCENT}; }}
 QPushButton[role="link"]:hover, QPushButton[role="link"]:focus {{ border-color: {BORDER}; }}
+QPushButton[role="grade"] {{ padding: 2px 12px; }}
+QPushButton[role="grade"]:checked {{ background: {ACCENT}; color: {BACKGROUND}; }}
 QPushButton:disabled {{ background: {PANEL}; color: {DISABLED}; }}
 QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QToolBar {{ background: {PANEL}; border: none; padding: 3px; spacing: 2px; }}

@@ -102,7 +102,7 @@ def test_right_drag_sets_window_and_level_and_auto_contrast_restores_them(viewin
     assert sum(state.window) == pytest.approx(low + high)
     drag(view, QPoint(200, 200), QPoint(200, 400), RIGHT)
     assert pixels(view).mean() < before.mean()
-    click_tool(viewing, "auto_contrast")
+    click_menu(viewing, "auto_contrast")
     assert (pixels(view) == before).all()
 
 
@@ -113,12 +113,13 @@ def test_the_ruler_measures_millimetres_on_thick_slices(qtbot, window, scans):
     cursor, here = state.cursor, state.space.nearest_voxel(state.cursor)
     ends = [view.to_pixel(state.space, here + step).toPoint() for step in ([0, 0, 0], [5, 0, 40])]
     drag(view, *ends)
-    length, unit = view.ruler_text.split()
+    ((_, ruler, _),) = view.marks
+    length, unit = ruler.text.split()
     assert unit == "mm"
     assert float(length) == pytest.approx(np.hypot(*state.scan.grid.spacing[::2] * (5, 40)), abs=1)
     assert state.cursor is cursor
     wheel(view, 1)
-    assert not view.ruler_text  # it belongs to the slice it was drawn on
+    assert not view.marks  # it belongs to the slice it was drawn on
 
 
 def test_layouts(viewing):

@@ -115,7 +115,7 @@ def test_a_small_structure_is_coloured_on_its_own_side(show, sample_result):
     assert not window.images.heat.shown.isChecked()
 
 
-def test_age_and_sex_outlast_a_change_of_model_but_not_of_scan(qtbot, scored, sample_result):
+def test_age_and_sex_outlast_a_change_of_model_but_not_of_scan(qtbot, scored, sample_result, scans):
     tab = open_tab(scored, "Anatomy")
     assert "need the age" in tab.notice.text()
     QTest.keyClicks(scored.side.age, "7x5")
@@ -128,7 +128,7 @@ def test_age_and_sex_outlast_a_change_of_model_but_not_of_scan(qtbot, scored, sa
     scored.session.use_model(BUNDLED_MODEL)
     answer(scored, sample_result)
     assert (analysis.result.age, analysis.result.sex) == (75, "M")
-    open_scan(qtbot, scored, SAMPLE_SCAN)
+    open_scan(qtbot, scored, scans / "score/allineate_T1_head_2mm.nii.gz")
     answer(scored, sample_result)
     assert (scored.side.age.text(), scored.side.sex.currentData()) == ("", "")
     assert (analysis.result.age, analysis.result.sex) == (None, "")

@@ -34,7 +34,7 @@ def test_other_classes_planes_and_layouts(scored, asked, sample_result, tmp_path
     assert scored.session.analysis.result.selection == result.selection
     choose(scored.images.heat.classes, len(classes) - 1)
     assert scored.session.overlay.class_name == classes[-1]
-    for title in scored.side.pages:
+    for title in scored.side.pages.keys() - {"Change"}:
         open_tab(scored, title).grab()
     assert open_tab(scored, "Anatomy").rows
     assert tuple(open_tab(scored, "Result").bars.probabilities) == classes
@@ -58,7 +58,7 @@ def test_members_with_their_own_views_say_what_they_look_at(scored, sample_resul
         choose(scored.images.heat.members, place)
         areas.append(np.isfinite(scored.session.overlay.heatmap.values).sum())
     assert areas[2] > 2 * max(areas[:2])
-    for title in scored.side.pages:
+    for title in scored.side.pages.keys() - {"Change"}:
         open_tab(scored, title).grab()
 
 
@@ -69,7 +69,8 @@ def test_a_model_of_pictures(qtbot, window, scans, tmp_path):
     result = Analyzer(model).analyze(picture)
     answer(window, result)
     assert open_tab(window, "Result").bars.probabilities == result.probabilities
-    assert [window.side.tabs.isTabEnabled(n) for n in range(5)] == [True] + [False] * 4
+    usable = [x for n, x in enumerate(window.side.pages) if window.side.tabs.isTabEnabled(n)]
+    assert usable == ["Result", "Findings"]
     view = window.images.planes.views["axial"]
     with_heat = view.grab().toImage()
     press(window, "H")

@@ -91,7 +91,7 @@ def test_a_damaged_model_is_named_and_the_scan_still_shows(qtbot, make_window, t
 
 
 def test_a_closed_scan_is_let_go(qtbot, scored, sample_result):
-    for title in scored.side.pages:
+    for title in scored.side.pages.keys() - {"Change"}:
         open_tab(scored, title)
     press(scored, "3")
     session = scored.session

@@ -19,7 +19,7 @@ from ad_viewer.gui.widgets.table import TextTable
 _HINT = "Regions are the scan's own outlines. Click one to go to its hottest spot."
 
 
-class RegionsTab(Panel):
+class RegionsPart(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__(session.overlay.heatmap_changed, session.analysis.changed)
         self._session = session
@@ -27,6 +27,7 @@ class RegionsTab(Panel):
         self.title = plain_label(role="heading")
         self.note = plain_label(role="muted")
         self.table = TextTable(("Region",))
+        self.table.setMinimumHeight(190)
         self.table.cellClicked.connect(self._jump)
         self.table.cellActivated.connect(self._jump)
         column = QVBoxLayout(self)

@@ -24,7 +24,7 @@ from ad_viewer.imaging.slicing.views import Level
 _UNSELECTED_ALPHA = 70
 
 
-class SlicesTab(Panel):
+class SlicesPart(Panel):
     def __init__(self, session: Session) -> None:
         view, analysis = session.view, session.analysis
         super().__init__(analysis.changed, view.options_changed, view.space_changed)
@@ -33,7 +33,7 @@ class SlicesTab(Panel):
         self.plane = QComboBox()
         self.plane.activated.connect(self._switch_plane)
         self.plot = still_plot()
-        self.plot.setFixedHeight(190)
+        self.plot.setFixedHeight(130)
         self.plot.setCursor(Qt.CursorShape.PointingHandCursor)
         self.plot.getAxis("left").setTicks([[(0, "0"), (0.5, "50%"), (1, "100%")]])
         self.plot.getAxis("bottom").setLabel("MNI mm")
