@@ -52,11 +52,10 @@ CREATE TABLE key_images (
     png BLOB NOT NULL
 );
 CREATE INDEX by_visit ON key_images (visit);
-CREATE TABLE revision (number INTEGER NOT NULL);
-INSERT INTO revision VALUES (0);
-CREATE TRIGGER added AFTER INSERT ON visits BEGIN UPDATE revision SET number = number + 1; END;
-CREATE TRIGGER altered AFTER UPDATE ON visits BEGIN UPDATE revision SET number = number + 1; END;
-CREATE TRIGGER removed AFTER DELETE ON visits BEGIN UPDATE revision SET number = number + 1; END;
+CREATE TABLE changes (revision INTEGER PRIMARY KEY AUTOINCREMENT, visit INTEGER NOT NULL UNIQUE);
+CREATE TRIGGER added AFTER INSERT ON visits BEGIN REPLACE INTO changes VALUES (NULL, new.id); END;
+CREATE TRIGGER altered AFTER UPDATE ON visits BEGIN REPLACE INTO changes VALUES (NULL, new.id); END;
+CREATE TRIGGER removed AFTER DELETE ON visits BEGIN REPLACE INTO changes VALUES (NULL, old.id); END;
 """
 
 

@@ -4,6 +4,7 @@ Both leave the heavy part to another process, which can be stopped at any moment
 window's Python free. Each returns what happened, in words that name no file and no patient.
 """
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -14,6 +15,7 @@ from ad_viewer.analysis.batch.engine import Batch, BatchRun, Control, Pace, tall
 from ad_viewer.analysis.batch.options import ScanOptions
 from ad_viewer.analysis.exports import Record
 from ad_viewer.clinic.archive import Watch
+from ad_viewer.clinic.worklist.database import WorklistError
 from ad_viewer.clinic.worklist.gathering import gather
 from ad_viewer.clinic.worklist.recognising import header_key, header_tells_visit, stamp_of
 from ad_viewer.clinic.worklist.rows import Listed, Summary
@@ -24,26 +26,30 @@ from ad_viewer.models.manifest import verify_bundle
 from ad_viewer.runtime.pool import TaskFailure, open_pool
 
 _LONGEST_SEARCH_SECONDS = 6 * 3600
-_ROWS_AT_ONCE = 50
+_ROWS_AT_ONCE = 25
 _BETWEEN_SECONDS = 0.01  # in which the reader's own typing gets its turn
 
 
 def add_paths(
     worklist: Worklist, paths: Sequence[str], is_normal: Callable[[str], bool], watch: Watch
 ) -> str:
+    """Raises WorklistError. See `gather`."""
     with open_pool(1, None) as pool:
-        search = partial(gather, is_normal=is_normal)
-        outcomes = list(pool.run(search, [paths], _LONGEST_SEARCH_SECONDS, watch.cancelled))
-    if not outcomes:
-        return "Stopped. Nothing was added."
-    if isinstance(found := outcomes[0][1], TaskFailure):
-        raise UnreadableScanError(f"The folder cannot be searched. {found.reason}")
+        add = partial(_add, worklist.path, is_normal)
+        for _, outcome in pool.run(add, [paths], _LONGEST_SEARCH_SECONDS, watch.cancelled):
+            if isinstance(outcome, TaskFailure):
+                raise WorklistError(f"The scans cannot be added. {outcome.reason}")
+            return outcome
+    return "Stopped. What was added until then stays listed."
+
+
+def _add(store: Path, is_normal: Callable[[str], bool], paths: Sequence[str]) -> str:
+    found = gather(paths, is_normal)
     total, new = len(found.sightings), 0
-    for start in range(0, total, _ROWS_AT_ONCE):
-        if watch.cancelled.wait(_BETWEEN_SECONDS):
-            return f"Stopped after adding {counted(new, 'visit')}."
-        watch.tell(f"Adding {start:,} of {total:,}")
-        new += worklist.add_unread(found.sightings[start : start + _ROWS_AT_ONCE])
+    with closing(Worklist(store)) as worklist:
+        for start in range(0, total, _ROWS_AT_ONCE):
+            new += worklist.add_unread(found.sightings[start : start + _ROWS_AT_ONCE])
+            time.sleep(_BETWEEN_SECONDS)
     known = f"; {total - new:,} listed already" if new < total else ""
     added = f"Added {counted(new, 'visit')}{known}." if total else "No scan was found to list."
     return f"{added} {found.account}".strip()

@@ -39,7 +39,7 @@ class Gathered:
     @property
     def account(self) -> str:
         """It names no file and no patient."""
-        counts = "; ".join(f"{what}: {count:,}" for what, count in (+self.passed_over).items())
+        counts = ", ".join(f"{what} ({count:,})" for what, count in (+self.passed_over).items())
         return " ".join(filter(None, (counts and f"Not listed: {counts}.", *self.remarks)))
 
 

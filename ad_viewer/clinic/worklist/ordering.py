@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple
 
 from ad_viewer.clinic.worklist.rows import State
@@ -24,7 +24,10 @@ class Key(NamedTuple):
     words: str
 
 
-KEYS = ", ".join(Key._fields)
+class Changes(NamedTuple):
+    revision: int  # to ask from next time
+    keys: list[Key]  # of the visits that were added or altered
+    removed: list[int]
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,15 @@ class Sort:
         """A patient stands where their first visit would, with the others below it. Visits that
         lack the value come last, by name."""
         value = attrgetter("words" if self.by == "patient" else self.by)
-        by_name = sorted(keys, key=attrgetter("words"))
-        ranked = [key for key in by_name if value(key) is not None]
+        ranked: list[Key] = []
+        lacking: list[Key] = []
+        for key in sorted(
+            keys, key=itemgetter(0)
+        ):  # equals stand in the order in which they were added
+            (lacking if value(key) is None else ranked).append(key)
         ranked.sort(key=value, reverse=self.descending)
         groups: dict[str, list[Key]] = {}
-        for key in ranked + [key for key in by_name if value(key) is None]:
+        for key in ranked + sorted(lacking, key=attrgetter("words")):
             groups.setdefault(key.patient_key, []).append(key)
         return [key for group in groups.values() for key in group]
 

@@ -27,6 +27,7 @@ _FILLER = re.compile(
 _COUNTED_OFF = re.compile(r"(.)\1{2,}|(?=\d{3})0?1?2?3?4?5?6?7?8?9?0?")  # 99999, 123456
 _SHORTEST_ID = 4  # characters that tell a person without a name: each disc may start again at 1
 _SUBJECT = re.compile(r"sub-[^\W_]+")
+_SAYS_NOTHING = re.compile(r"anat|mri|orig|raw|nii|nifti|dicom|t1w?|mprage|ses-\w+", re.I)
 _CONTENTS: WeakKeyDictionary[Scan, str] = WeakKeyDictionary()
 
 
@@ -38,7 +39,9 @@ def content_key(scan: Scan) -> str:
         lattice = np.ascontiguousarray(voxels[::3, ::3, ::3, 0], "<f4")
         total = int(voxels.view(f"u{voxels.itemsize}").sum(dtype=np.uint64))
         place = np.rint(scan.affine * 100).astype(int).tolist()
-        _CONTENTS[scan] = _digest(hashlib.sha256(lattice.data).hexdigest(), total, voxels.shape, place)
+        _CONTENTS[scan] = _digest(
+            hashlib.sha256(lattice.data).hexdigest(), total, voxels.shape, place
+        )
     return _CONTENTS[scan]
 
 
@@ -87,14 +90,28 @@ def subject_folder(source: str) -> Path | None:
     return None
 
 
+def title_of(patient: Patient, source: str) -> str:
+    """Where the header tells nobody apart, the path must. Many files are called T1.nii."""
+    who = patient.name or patient.id
+    if who and (_is_somebody(patient) or _is_named(patient)):
+        return who
+    path = Path(source)
+    folder = next((x.name for x in path.parents if not _SAYS_NOTHING.fullmatch(x.name)), "")
+    place = path.name if path.name.startswith(folder) else f"{folder}/{path.name}"
+    return f"{who} ({place})" if who else place
+
+
+def _is_named(patient: Patient) -> bool:
+    words = re.findall(r"[^\W\d_]{2,}", _FILLER.sub("", patient.name.casefold()))
+    return any(word not in patient.id.casefold() for word in words)
+
+
 def _is_somebody(patient: Patient) -> bool:
     code = re.sub(r"[\W_]", "", _FILLER.sub("", patient.id.casefold())).lstrip("0")
     if not code or _COUNTED_OFF.fullmatch(code):
         return False
-    words = set(re.findall(r"[^\W\d_]{2,}", _FILLER.sub("", patient.name.casefold())))
-    named = any(word not in patient.id.casefold() for word in words)
-    numbered = any(map(str.isdigit, code))
-    return (numbered and len(code) >= _SHORTEST_ID) or (named and bool(patient.birth_date))
+    numbered = any(map(str.isdigit, code)) and len(code) >= _SHORTEST_ID
+    return numbered or (_is_named(patient) and bool(patient.birth_date))
 
 
 def _digest(*facts: object) -> str:

@@ -16,7 +16,7 @@ from ad_viewer.clinic.cache import forget_series
 from ad_viewer.clinic.worklist import visits
 from ad_viewer.clinic.worklist.database import Database, WorklistError, default_path
 from ad_viewer.clinic.worklist.notes import read_findings, write_changes
-from ad_viewer.clinic.worklist.ordering import KEYS, Key
+from ad_viewer.clinic.worklist.ordering import Changes, Key
 from ad_viewer.clinic.worklist.recognising import content_key, lone_key
 from ad_viewer.clinic.worklist.rows import Listed, Sighting, State, Summary
 from ad_viewer.imaging.scan import Scan
@@ -40,19 +40,26 @@ class Worklist:
     def close(self) -> None:
         self._database.close()
 
-    @property
-    def revision(self) -> int:
-        """Changes with anything that a `Listed` holds, whichever window changed it."""
-        return sum(row[0] for row in self._database.read("SELECT number FROM revision"))
-
     def get(self, id: int) -> Listed | None:
         rows = self._database.read(f"{visits.SELECT} WHERE id = ?", id)
         return visits.listed(rows[0]) if rows else None
 
     def keys(self) -> list[Key]:
-        """Of every visit. They come as one value: row by row, each would wait for Python's lock."""
-        rows = self._database.read(f"SELECT json_group_array(json_array({KEYS})) FROM visits")
-        return list(map(Key._make, json.loads(rows[0][0]))) if rows else []
+        return self.changes().keys
+
+    def changes(self, since: int = 0) -> Changes:
+        """What any window did to the list after that revision."""
+        # A column comes as one value: row by row, each would wait for Python's lock.
+        columns = ", ".join(f"json_group_array({name})" for name in Key._fields[1:])
+        query = (
+            f"SELECT max(revision), json_group_array(visit), {columns} "
+            "FROM changes LEFT JOIN visits ON id = visit WHERE revision > ?"
+        )
+        for revision, *texts in self._database.read(query, since):
+            keys = list(map(Key._make, zip(*map(json.loads, texts), strict=True)))
+            removed = [key.id for key in keys if key.state is None]
+            return Changes(revision or since, [key for key in keys if key.state], removed)
+        return Changes(since, [], [])
 
     def find(self, source: str, scan: Scan) -> Listed | None:
         """The row of this very scan. It notes where the scan now lies."""
@@ -163,8 +170,8 @@ class Worklist:
         """These visits' patients are one person. Visits that are added later follow."""
         with self._database.writing() as link:
             first, *others = (self._present(id).patient_key for id in ids)
-            query = "UPDATE visits SET patient_key = ? WHERE patient_key = ?"
-            link.executemany(query, [(first, other) for other in others])
+            for other in others:
+                visits.join(link, first, other)
 
     def separate(self, id: int) -> None:
         """This visit is not of the same person as the others."""

@@ -10,7 +10,6 @@ import os
 import sqlite3
 import unicodedata
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from ad_viewer.clinic.worklist.database import Database
@@ -19,6 +18,7 @@ from ad_viewer.clinic.worklist.recognising import (
     header_tells_visit,
     patient_key,
     stamp_of,
+    title_of,
 )
 from ad_viewer.clinic.worklist.rows import Listed, Sighting, Summary
 from ad_viewer.imaging.identity import Patient, Protocol, Study
@@ -55,12 +55,14 @@ def searchable(text: str) -> str:
 def claim(database: Database, seen: Sighting, content: str) -> int | None:
     """The row of a scan that has just been read."""
     header, stamp = header_key(seen.patient, seen.study), stamp_of(seen.source)
-    source = os.fsencode(seen.source)
+    source, trusted = os.fsencode(seen.source), header_tells_visit(seen.patient, seen.study)
 
     def candidates() -> tuple[list[sqlite3.Row], list[sqlite3.Row]]:
-        query = "SELECT id, source, stamp FROM visits WHERE header = ? AND content IS ?"
+        query = (
+            "SELECT id, patient_key, source, stamp FROM visits WHERE header = ? AND content IS ?"
+        )
         settled = database.read(query, header, content)
-        if header_tells_visit(seen.patient, seen.study):
+        if trusted:
             return settled, database.read(query, header, None)
         return settled, database.read(f"{query} AND source = ?", header, None, source)
 
@@ -72,8 +74,14 @@ def claim(database: Database, seen: Sighting, content: str) -> int | None:
         if not (rows := settled + waiting):
             return None
         visit = int(rows[0]["id"])
-        if not settled and rows[0]["source"] == source and rows[0]["stamp"] != stamp:
-            set_result(database, visit, None)  # it may be that of the file's predecessor
+        if not (settled or trusted) and rows[0]["stamp"] != stamp:
+            # What the row holds may be of the scan that lay here before.
+            blank = "typed = '{}', state = 'unread', patient_key = origin"
+            link.execute(f"UPDATE visits SET {blank} WHERE id = ?", (visit,))
+            set_result(database, visit, None)
+        elif settled and waiting and not stamp_of(os.fsdecode(rows[0]["source"])):
+            # A folder has moved and was added again: its patient is the one that we know.
+            join(link, rows[0]["patient_key"], waiting[0]["patient_key"])
         link.executemany("DELETE FROM visits WHERE id = ?", [(row["id"],) for row in rows[1:]])
         link.execute("UPDATE visits SET content = ? WHERE id = ?", (content, visit))
         _relocate(link, visit, seen, stamp)
@@ -83,7 +91,7 @@ def claim(database: Database, seen: Sighting, content: str) -> int | None:
 def enter(database: Database, seen: Sighting) -> tuple[int, bool]:
     """The row of a scan that has not been read, and whether it is new."""
     header, stamp = header_key(seen.patient, seen.study), stamp_of(seen.source)
-    query = "SELECT id, content, stamp FROM visits WHERE header = ?"
+    query = "SELECT id, content, source, stamp FROM visits WHERE header = ?"
     with database.writing() as link:
         here = database.read(f"{query} AND source = ?", header, os.fsencode(seen.source))
         if same := [row for row in here if row["stamp"] == stamp or not stamp]:
@@ -91,7 +99,8 @@ def enter(database: Database, seen: Sighting) -> tuple[int, bool]:
         if header_tells_visit(seen.patient, seen.study) and (
             rows := here or database.read(query, header)
         ):
-            _relocate(link, rows[0]["id"], seen, stamp)
+            if here or stamp_of(os.fsdecode(rows[0]["source"])) != rows[0]["stamp"]:
+                _relocate(link, rows[0]["id"], seen, stamp)
             return rows[0]["id"], False
         # What was listed here and never opened is gone, and nothing was recorded of it.
         gone = [(row["id"],) for row in here if row["content"] is None]
@@ -130,6 +139,10 @@ def set_result(database: Database, visit: int, result: Summary | None) -> None:
             link.execute("DELETE FROM results WHERE visit = ?", (visit,))
 
 
+def join(link: sqlite3.Connection, patient: str, other: str) -> None:
+    link.execute("UPDATE visits SET patient_key = ? WHERE patient_key = ?", (patient, other))
+
+
 def _relocate(link: sqlite3.Connection, visit: int, seen: Sighting, stamp: str) -> None:
     link.execute(
         "UPDATE visits SET source = ?, stamp = ?, words = ? WHERE id = ?",
@@ -139,7 +152,6 @@ def _relocate(link: sqlite3.Connection, visit: int, seen: Sighting, stamp: str) 
 
 def _words(seen: Sighting) -> str:
     """The patient's name comes first: the list sorts by these too."""
-    who, study, path = seen.patient, seen.study, Path(seen.source)
-    file = () if who.name or who.id else (path.name, path.parent.name)
-    facts = who.name, who.id, *file, who.birth_date, study.date, study.accession
+    who, study = seen.patient, seen.study
+    facts = title_of(who, seen.source), who.id, who.birth_date, study.date, study.accession
     return searchable(" ".join(str(fact) for fact in (*facts, study.series_description) if fact))

@@ -1,5 +1,6 @@
 """The worklist as this window shows it: in which order, and which of its visits."""
 
+from itertools import islice
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -25,7 +26,8 @@ class WorklistState(QObject):
         self.failure = ""
         self.ordered: list[Key] = []  # every visit
         self.shown: list[Key] = []  # those that the filter lets through
-        self._revision: int | None = None  # None until the list is first needed
+        self._keys: dict[int, Key] = {}
+        self._revision = 0
         self._timer = QTimer(self, interval=_LOOK_EVERY_MS)
         self._timer.timeout.connect(self.refresh)
 
@@ -37,25 +39,25 @@ class WorklistState(QObject):
         """A visit keeps its place when its result arrives, so that Next goes on from there."""
         self._timer.start()
         try:
-            revision = self.worklist.revision
-            if revision == self._revision and not (resort or self.failure):
-                return
-            keys = self.ordered if revision == self._revision else self.worklist.keys()
+            self._revision, keys, removed = self.worklist.changes(self._revision)
         except WorklistError as error:
             if self.failure != str(error):
-                self.failure, self._revision = str(error), None
+                self.failure, self._revision, self._keys = str(error), 0, {}
                 self._show([])
             return
-        self.failure, self._revision = "", revision
-        fresh = {key.id: key for key in keys}
-        same = len(keys) == len(self.ordered) and all(
-            key.id in fresh and fresh[key.id].patient_key == key.patient_key for key in self.ordered
+        if not (keys or removed or resort or self.failure):
+            return
+        self.failure, known = "", self._keys
+        resort = resort or any(
+            key.id not in known or known[key.id].patient_key != key.patient_key for key in keys
         )
-        self._show(
-            [fresh[key.id] for key in self.ordered]
-            if same and not resort
-            else self.sort.apply(keys)
-        )
+        known.update((key.id, key) for key in keys)
+        for id in removed:
+            known.pop(id, None)
+        if resort:
+            self._show(self.sort.apply(known.values()))
+        else:
+            self._show([known[key.id] for key in self.ordered if key.id in known])
 
     def set_sort(self, sort: Sort) -> None:
         self.sort = sort
@@ -77,8 +79,8 @@ class WorklistState(QObject):
         self.refresh()
         keys = self.ordered if step > 0 else self.ordered[::-1]
         start = next((place + 1 for place, key in enumerate(keys) if key.id == id), 0)
-        ahead = list(filter(self.filter.test(), keys[start:]))
-        return self.row(ahead[abs(step) - 1].id) if 0 < abs(step) <= len(ahead) else None
+        ahead = list(islice(filter(self.filter.test(), keys[start:]), abs(step)))
+        return self.row(ahead[-1].id) if 0 < abs(step) == len(ahead) else None
 
     def _show(self, ordered: list[Key]) -> None:
         self.ordered, self.shown = ordered, list(filter(self.filter.test(), ordered))

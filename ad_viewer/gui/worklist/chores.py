@@ -10,7 +10,6 @@ from ad_viewer.clinic.archive import Watch
 from ad_viewer.clinic.worklist.database import WorklistError
 from ad_viewer.clinic.worklist.store import Worklist
 from ad_viewer.gui.state.background import Background
-from ad_viewer.imaging.scan import UnreadableScanError
 from ad_viewer.models.manifest import BundleError
 from ad_viewer.runtime.crashes import log_crash
 from ad_viewer.runtime.pool import PoolError
@@ -54,7 +53,7 @@ class Chores(QObject):
             self._background = None
 
     def _fail(self, error: BaseException) -> None:
-        if isinstance(error, WorklistError | UnreadableScanError | BundleError | PoolError):
+        if isinstance(error, WorklistError | BundleError | PoolError):
             self.ended.emit(str(error), True)
         elif isinstance(error, OSError):
             self.ended.emit(f"The file cannot be written: {error.strerror}.", True)

@@ -26,7 +26,7 @@ from ad_viewer.gui.worklist.chores import Chores, Work
 from ad_viewer.gui.worklist.parts import Arrangement, NoRows, menu_button
 from ad_viewer.gui.worklist.questions import ask_folder, ask_table
 from ad_viewer.gui.worklist.selected import Selected
-from ad_viewer.gui.worklist.table import VisitsTable
+from ad_viewer.gui.worklist.table import VisitsTable, answer_of
 from ad_viewer.runtime.files import BUNDLED_MODEL
 from trainer.cohort.classes import is_normal
 
@@ -43,7 +43,7 @@ class WorklistDialog(QDialog):
         # A window in its own right: a dialog would stay on top of the scans that it opens.
         super().__init__(parent, Qt.WindowType.Window)
         self.setWindowTitle("Worklist")
-        fit_screen(self, 1120, 640)
+        fit_screen(self, 1200, 660)
         self._state, self._model = state, BUNDLED_MODEL
         self.chores, self.analyses = (Chores(state.worklist.path, self) for _ in range(2))
         self.table = VisitsTable(state)
@@ -67,7 +67,7 @@ class WorklistDialog(QDialog):
         self.analyse.setToolTip("Analyse the visits shown that have no result, in this order")
         self.stop_button = button("Stop", self.cancel)
         self.count, self.status = plain_label(role="muted", wrap=False), plain_label()
-        self.detail = plain_label(role="muted")
+        self.detail, self.caveats = plain_label(role="muted"), plain_label()
         self._lay_out()
 
         state.changed.connect(self._show)
@@ -157,6 +157,7 @@ class WorklistDialog(QDialog):
         column = QVBoxLayout(self)
         column.addLayout(top)
         column.addWidget(self.pages, 1)
+        column.addWidget(self.caveats)
         column.addWidget(self.detail)
         column.addLayout(news)
         column.addLayout(foot)
@@ -187,10 +188,13 @@ class WorklistDialog(QDialog):
         self.table.viewport().update()
 
     def _show_detail(self) -> None:
-        """Always one line, so that rows never move between the two clicks of a double click."""
+        """Below the table, where its height moves no row between the clicks of a double click."""
         ids, hidden = self.table.chosen, self.table.rows.hidden
         facts = [f"{len(ids):,} selected"] if len(ids) > 1 else []
+        caveats = ""  # they rarely fit their column
         if len(ids) == 1 and (row := self._state.row(ids[0])):
+            if row.result and (row.result.reason or row.result.warnings):
+                caveats = answer_of(row)
             born = row.patient.birth_date
             facts = [
                 f"Born {born}" if born and not hidden else "",
@@ -201,6 +205,7 @@ class WorklistDialog(QDialog):
         line = " ".join(" | ".join(filter(None, facts)).split())
         room = self.width() - 40
         self.detail.setText(self.fontMetrics().elidedText(line, Qt.TextElideMode.ElideMiddle, room))
+        show_text(self.caveats, caveats)
         self.selected.enable()
 
     def _enable(self) -> None:

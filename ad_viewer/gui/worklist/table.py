@@ -15,13 +15,14 @@ from PySide6.QtCore import (
     Qt,
 )
 from PySide6.QtGui import QColor, QFont
-from PySide6.QtWidgets import QFrame, QTableView
+from PySide6.QtWidgets import QFrame, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from ad_viewer.analysis.report.wording import percent
 from ad_viewer.anatomy.standings import ABNORMAL_SHARE
 from ad_viewer.clinic.worklist.ordering import Sort, SortBy
+from ad_viewer.clinic.worklist.recognising import title_of
 from ad_viewer.clinic.worklist.rows import Listed
-from ad_viewer.gui.state.captions import file_name, one_line
+from ad_viewer.gui.state.captions import one_line
 from ad_viewer.gui.state.worklist_state import WorklistState
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import plain_tooltip
@@ -39,7 +40,7 @@ _ROLES = frozenset(
 
 
 def name_of(row: Listed) -> str:
-    return one_line(row.patient.name or row.patient.id) or file_name(row.source)
+    return one_line(title_of(row.patient, row.source))
 
 
 def answer_of(row: Listed) -> str:
@@ -90,14 +91,14 @@ class Column:
 
 
 COLUMNS = (
-    Column("Patient", "m" * 18, name_of, sort=Sort("patient", False)),
+    Column("Patient", "m" * 19, name_of, sort=Sort("patient", False)),
     Column("ID", "0" * 13, lambda row: one_line(row.patient.id)),
     Column("Study date", "0000-00-00", lambda row: str(row.study.date or ""), sort=Sort("date")),
     Column("Age", "000", lambda row: "" if row.age is None else str(int(row.age))),
     Column("Sex", "M", lambda row: row.sex),
     Column("State", "Unread", lambda row: row.state.title(), lambda row: _STATE_COLOURS[row.state]),
     Column(
-        "Probability\nof disease",
+        "Model's probability\nof disease",
         "",
         _probability,
         sort=Sort("probability"),
@@ -185,6 +186,14 @@ class VisitsModel(QAbstractTableModel):
         return f"{'    ' * follows}{_OPEN * (row.id == self.current)}{text}"
 
 
+class _NameDelegate(QStyledItemDelegate):
+    """Paths differ at either end."""
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        option.textElideMode = Qt.TextElideMode.ElideMiddle
+
+
 class VisitsTable(QTableView):
     def __init__(self, state: WorklistState) -> None:
         super().__init__()
@@ -197,11 +206,13 @@ class VisitsTable(QTableView):
         self.setShowGrid(False)
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)
+        self.setItemDelegateForColumn(_NAME, _NameDelegate(self))
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
         header = self.horizontalHeader()
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        header.setHighlightSections(False)
+        # With the table's, it would ask of every selected row whether a whole column is selected.
+        header.setSelectionModel(QItemSelectionModel(self.rows, header))
         header.setStretchLastSection(True)
         header.setSortIndicatorShown(True)
         header.sectionClicked.connect(self._sort_by)
