@@ -9,6 +9,8 @@ from typing import Any
 
 from platformdirs import user_data_path
 
+from ad_viewer.runtime.files import atomic_path
+
 FORMAT = 1
 _APPLICATION = 0x41445677  # "ADVw"
 _PATIENCE_SECONDS = 10  # with another window that is writing
@@ -113,10 +115,19 @@ class Database:
                 self._link.close()
                 self._link = None
 
+    @property
+    def _exists(self) -> bool:
+        return self.path.exists() and self.path.stat().st_size > 0
+
+    @property
+    def _logs(self) -> list[Path]:
+        return [Path(f"{self.path}-{ending}") for ending in ("wal", "shm")]
+
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        damaged = f"The worklist {self.path} is damaged, and was left as it is. " + (
-            "Restore it from a backup, or move it away to start a new one."
+        damaged = (
+            f"The worklist {self.path} is damaged, and was left as it is. Close AD Viewer, then "
+            "restore its folder from a backup, or move the folder away to start a new list."
         )
         with self._lock:
             if self._damaged:
@@ -134,21 +145,23 @@ class Database:
                 raise WorklistError(f"The worklist {self.path} cannot be used: {cause}.") from error
 
     def _connect(self, create: bool) -> sqlite3.Connection | None:
-        if self._link is None and (create or (self.path.exists() and self.path.stat().st_size)):
-            if not (self.path.exists() and self.path.stat().st_size):
+        if self._link is None and (create or self._exists):
+            if not self._exists:
                 self._create()
             link = sqlite3.connect(
                 self.path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
             )
             try:
                 self._check(link)
+                for file in (self.path, *self._logs):  # a restored backup may be open to all
+                    if file.exists() and file.stat().st_mode & 0o077:
+                        file.chmod(0o600)
             except BaseException:
                 link.close()
                 raise
             # In a write-ahead log, NORMAL outlives a killed process without waiting for the disk.
             link.executescript(
-                "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; "
-                "PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY"
+                "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON"
             )
             link.row_factory = sqlite3.Row
             self._link = link
@@ -171,12 +184,12 @@ class Database:
         """It appears whole, and once, however many windows start together."""
         from filelock import FileLock
 
-        from ad_viewer.runtime.files import atomic_path
-
         self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with FileLock(self.path.with_name(f".{self.path.name}.lock"), mode=0o600):
-            if self.path.exists() and self.path.stat().st_size:
+            if self._exists:
                 return
+            for log in self._logs:  # left by a store that was moved away, they would spoil this one
+                log.unlink(missing_ok=True)
             with atomic_path(self.path) as scratch:
                 scratch.touch(0o600)  # SQLite gives its log the same mode
                 with closing(sqlite3.connect(scratch)) as link:

@@ -18,6 +18,7 @@ from ad_viewer.imaging.formats.sources import (
     JOURNAL,
     PICTURE_SUFFIXES,
     VOLUME_SUFFIXES,
+    may_be_dicom,
     split_source,
 )
 from ad_viewer.imaging.scan import UnreadableScanError
@@ -63,6 +64,8 @@ def _choose(scans: Scans, passed_over: Counter[str]) -> list[Sighting]:
     studies: dict[Hashable, Scans] = defaultdict(dict)
     files, pictures = [], []
     for source, series in scans.items():
+        if not series and may_be_dicom(Path(source).name):  # one file stands for its series
+            series = None if isinstance(named := _still_there(source), Path) else named
         if series:
             patient, study = series.headers[0].patient, series.headers[0].study
             key = patient.name, patient.id, patient.birth_date, study.date, study.uid

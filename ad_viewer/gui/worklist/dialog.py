@@ -24,7 +24,7 @@ from ad_viewer.gui.state.worklist_state import WorklistState
 from ad_viewer.gui.widgets.controls import button, fit_screen, plain_label, set_role, show_text
 from ad_viewer.gui.worklist.chores import Chores, Work
 from ad_viewer.gui.worklist.parts import Arrangement, NoRows, menu_button
-from ad_viewer.gui.worklist.questions import ask_folder, ask_table
+from ad_viewer.gui.worklist.questions import ask_files, ask_folder, ask_table
 from ad_viewer.gui.worklist.selected import Selected
 from ad_viewer.gui.worklist.table import VisitsTable, answer_of
 from ad_viewer.runtime.files import BUNDLED_MODEL
@@ -51,6 +51,7 @@ class WorklistDialog(QDialog):
         self.arrangement = Arrangement(state)
         self.adding = [
             self._action("A folder or disc…", lambda: self._ask("a folder or disc"), "Ctrl+O"),
+            self._action("Files or a zip…", lambda: ask_files(self, self.add)),
             self._action("A batch's results…", lambda: self._ask("a batch's results folder")),
             self._action("From the archive…", self.archive_requested.emit),
         ]

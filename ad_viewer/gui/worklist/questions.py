@@ -20,6 +20,13 @@ def ask_folder(parent: QWidget, title: str, then: Callable[[str], object]) -> No
     dialog.open()
 
 
+def ask_files(parent: QWidget, then: Callable[[list[str]], object]) -> None:
+    dialog = _file_dialog(parent, "Add scans or zip files", lambda _: None)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+    dialog.filesSelected.connect(then)
+    dialog.open()
+
+
 def ask_table(parent: QWidget, then: Callable[[str], object]) -> None:
     dialog = _file_dialog(parent, "Export the visits that are shown", then)
     dialog.setNameFilter("Table (*.csv)")

@@ -103,17 +103,16 @@ class Selected(QObject):
                 self.refused.emit(_MISSING)
 
     def _compare(self) -> None:
-        """One visit alone is compared with the one before it, or else with the next."""
         pair = in_time_order(self._rows())
         if len(pair) == 1:
-            visits = self._state.worklist.visits_of(pair[0].id)
-            later = max(1, [row.id for row in visits].index(pair[0].id))
-            pair = visits[later - 1 : later + 1]
-        if any(needs_fetching(row.source) for row in pair):
+            pair = _with_neighbour(pair[0], self._state.worklist.visits_of(pair[0].id))
+        if len(pair) < 2:
+            self.refused.emit("This patient has no other study that can be compared.")
+        elif any(needs_fetching(row.source) for row in pair):
             self.refused.emit(_CLEARED)
         elif not all(stamp_of(row.source) for row in pair):
             self.refused.emit(_MISSING)
-        elif len(pair) == 2:
+        else:
             self.compare_requested.emit(*pair)
 
     def _mark(self, state: State) -> None:
@@ -149,6 +148,18 @@ class Selected(QObject):
         confirm_removal(
             self._table.window(), list(names), len(ids), visits, lambda: self._run("Removing", work)
         )
+
+
+def _with_neighbour(chosen: Listed, visits: list[Listed]) -> list[Listed]:
+    """With the visit before it, or else the next, that is another study and was not refused."""
+
+    def comparable(row: Listed) -> bool:
+        same_study = row.study.date and row.study.date == chosen.study.date
+        return not (same_study or (row.result and row.result.status == "refused"))
+
+    usable = [row for row in visits if row.id == chosen.id or comparable(row)]
+    later = max(1, [row.id for row in usable].index(chosen.id))
+    return usable[later - 1 : later + 1]
 
 
 def _button(action: QAction, role: str = "") -> QPushButton:

@@ -57,6 +57,17 @@ def test_people_whom_an_anonymiser_gave_one_study_are_all_listed(worklist, tmp_p
     assert len({row.patient_key for row in rows(worklist)}) == 3
 
 
+def test_a_zip_and_single_files_are_listed_and_claimed(worklist, tmp_path):
+    packed = shutil.make_archive(
+        tmp_path / "disc", "zip", Path(dicom(tmp_path / "a/b", **ADA)).parent
+    )
+    one_slice = f"{dicom(tmp_path / 'c', 1, **BO)}/IM0002"
+    gathered = gather([packed, one_slice, nifti(tmp_path / "d.nii")], is_normal)
+    assert worklist.add_unread(gathered.sightings) == 3
+    assert [found(worklist, row.source).id for row in rows(worklist)] == [1, 2, 3]
+    assert {row.patient.id for row in rows(worklist)} == {"", ADA["PatientID"], BO["PatientID"]}
+
+
 def test_bids_gives_one_t1_a_session(tmp_path):
     wanted = ["sub-1/ses-a/anat/sub-1_ses-a_run-1_T1w.nii", "sub-1/ses-b/anat/sub-1_ses-b_T1w.nii"]
     others = [

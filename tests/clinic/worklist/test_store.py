@@ -65,6 +65,22 @@ def test_nothing_is_made_before_a_write_and_then_only_the_user_can_read_it(workl
     assert worklist.path.parent.stat().st_mode & 0o777 == 0o700
 
 
+def test_a_restored_store_becomes_private_and_a_stray_log_spoils_no_new_one(connect):
+    first = connect()
+    first.add_unread([sighting("Ada", 2020)])
+    log = Path(f"{first.path}-wal")
+    stray = log.read_bytes()
+    first.close()
+    first.path.chmod(0o644)
+    assert len(first.keys()) == 1
+    assert {file.stat().st_mode & 0o777 for file in first.path.parent.iterdir()} == {0o600}
+    first.close()
+    first.path.unlink()
+    log.write_bytes(stray)
+    first.add_unread([sighting("Bo", 2020)])
+    assert [row.patient.name for row in rows(first)] == ["Bo"]
+
+
 def test_two_processes_start_one_store_and_lose_nothing_when_killed(worklist, tmp_path):
     sources = [nifti(tmp_path / f"{seed}.nii", seed) for seed in (0, 1)]
     command = [sys.executable, "-c", _TYPIST, worklist.path]

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -61,7 +62,9 @@ def finish(qtbot, dialog):
 
 
 def type_path(qtbot, dialog, path):
-    name = shown_dialog(dialog, QFileDialog).findChild(QLineEdit, "fileNameEdit")
+    chooser = shown_dialog(dialog, QFileDialog)
+    qtbot.waitUntil(chooser.isActiveWindow)
+    name = chooser.findChild(QLineEdit, "fileNameEdit")
     name.setText(str(path))
     qtbot.keyClick(name, Qt.Key_Return)
     return finish(qtbot, dialog)
@@ -164,6 +167,17 @@ def test_the_keys_filter_mark_and_compare(qtbot, state, clinic, dialog):
     press(dialog, "Ctrl+A")
     press(dialog, "Ctrl+U")
     assert {row.state for row in rows(state.worklist)} == {"unread"}
+
+
+def test_one_visit_is_compared_with_the_nearest_that_can_be(qtbot, state, clinic, dialog, tmp_path):
+    refused = sighting("Ada", 2020, source=str(tmp_path))
+    state.worklist.add_unread([replace(refused, result=Summary("refused", reason="It is a T2."))])
+    state.refresh()
+    for chosen in (1, 3):
+        dialog.table.choose([chosen])
+        with qtbot.waitSignal(dialog.compare_requested) as asked:
+            press(dialog, "Ctrl+K")
+        assert [row.id for row in asked.args] == [1, 3]
 
 
 def test_a_heading_sorts_and_the_selection_follows_its_visit(qtbot, state, clinic, dialog):
