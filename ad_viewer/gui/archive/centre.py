@@ -1,7 +1,7 @@
 """What the main window knows of the archive. Each dialog is imported when it is first opened."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QDialog, QWidget
@@ -63,12 +63,13 @@ class ArchiveCentre(QObject):
         dialog.fetched.connect(self.fetched)
         _open_once(dialog)
 
-    def send(self, result: "Result", scan: Scan) -> None:
+    def send(self, result: "Result", scan: Scan, **reading: Any) -> None:
+        """`reading` is the findings, change and history that `write_dicom` takes."""
         from ad_viewer.gui.archive.send_dialog import SendDialog
 
         if (archive := remembered_archive()) is None:
-            return self.set_up(lambda: self.send(result, scan))
-        _open_once(SendDialog(archive, result, scan, self._window, self._hide_identity))
+            return self.set_up(lambda: self.send(result, scan, **reading))
+        _open_once(SendDialog(archive, result, scan, self._window, self._hide_identity, **reading))
 
     def hide_identity(self, hidden: bool) -> None:
         self._hide_identity = hidden

@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
@@ -19,6 +20,11 @@ _WHAT = (
     "study as new series under the patient's name, marked as research. AD Viewer cannot take "
     "them back."
 )
+_READING = {
+    "findings": "your own findings",
+    "change": "the comparison with an earlier visit",
+    "history": "the volumes of this patient's other visits",
+}
 
 
 class SendDialog(ErrandDialog):
@@ -31,10 +37,12 @@ class SendDialog(ErrandDialog):
         scan: Scan,
         parent: QWidget | None,
         hide_identity: bool = False,
+        **reading: Any,
     ) -> None:
         super().__init__("Send to the archive", parent)
         self.resize(560, 280)
         self._archive, self._result, self._scan = archive, result, scan
+        self._reading = reading
         patient, study = scan.patient, scan.study
         who = HIDDEN if hide_identity else ", ".join(patient_facts(patient))
         facts = who, study_caption(study, patient, hide_identity)
@@ -49,6 +57,8 @@ class SendDialog(ErrandDialog):
         column.addWidget(plain_label(f"Send these results to {archive}?", "headline"))
         column.addWidget(plain_label("\n".join(filter(None, facts))))
         column.addWidget(plain_label(headline(result)))
+        if also := [words for name, words in _READING.items() if reading.get(name)]:
+            column.addWidget(plain_label(f"The report also holds {'; '.join(also)}.", "strong"))
         column.addWidget(plain_label(f"{_WHAT} The connection is {archive.protection}.", "muted"))
         column.addWidget(self.status, 1)
         column.addLayout(foot)
@@ -72,7 +82,9 @@ class SendDialog(ErrandDialog):
         from ad_viewer.analysis.dicom.writing import write_dicom  # highdicom is slow to import
 
         with tempfile.TemporaryDirectory(prefix="ad-viewer-") as private:
-            write_dicom(self._result, self._scan, folder := Path(private, "results"))
+            write_dicom(
+                self._result, self._scan, folder := Path(private, "results"), **self._reading
+            )
             return send_results(self._archive, folder, watch)
 
     def _show_receipt(self, receipt: Receipt) -> None:

@@ -83,12 +83,15 @@ class WorklistDialog(QDialog):
 
     def set_current(self, id: int | None) -> None:
         """The visit that the main window shows."""
-        self.table.rows.current = id
-        if self.isVisible():
+        rows = self.table.rows
+        before, rows.current = rows.current, id
+        if self.isVisible() and id != before:
             self._state.refresh()
             self._follow_current()
 
     def hide_identity(self, hidden: bool) -> None:
+        if hidden == self.table.rows.hidden:
+            return
         self.table.rows.hidden = hidden
         line = self.arrangement.search
         line.setEchoMode(line.EchoMode.Password if hidden else line.EchoMode.Normal)

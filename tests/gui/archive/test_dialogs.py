@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
+from ad_viewer.analysis.findings import Findings
 from ad_viewer.clinic import sending
 from ad_viewer.clinic.cache import cache_folder
 from ad_viewer.gui.archive.remembered import remember_archive, remembered_archive
@@ -79,11 +80,13 @@ def test_find_open_and_send_also_when_the_archive_dies_midway(
     assert [item.parent().text(0) for item in chooser.items.values()] == ["Study of 2018-01-01"]
     chooser.reject()
 
+    window.session.findings.show(Findings({"gca": 1}))
     click_menu(window, "hide_identity")
     click_menu(window, "send")
     send = shown_dialog(window, SendDialog)
     words = " ".join(label.text() for label in send.findChildren(QLabel))
     assert str(pacs.archive) in words and "TEST" not in words
+    assert "your own findings" in words and "earlier visit" not in words
     assert send.focusWidget() is not send.send and not send.send.isDefault()
     images_before = pacs.modalities("2.25.1")
     assert set(images_before) == {"MR"}
