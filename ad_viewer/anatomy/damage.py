@@ -27,7 +27,7 @@ WEIGHTS = RESOURCES / "damage.safetensors"
 # The left temporal lobe, in coronal slices 3 mm apart. The right one is mirrored onto it.
 LOBE_BOX = Grid((48, 28, 48), translation(np.array([-75, -56.5, -53])) @ np.diag([1.5, 3, 1.5, 1]))
 MIRROR = np.diag([-1.0, 1, 1, 1])
-_NAME = "Temporal lobes"
+_NAME = "Legibility"
 _DOUBTFUL_ML, _LIMIT_ML = 1.0, 1.5  # 150 sound heads reach 0.9
 _LIKELY = 0.5
 _CELL_ML = 3**3 / 1000
@@ -104,7 +104,9 @@ def check_temporal_lobes(prepared: Prepared, sides_known: bool) -> Check:
     replaced, cut = damaged_ml(prepared)
     worst = float(max(replaced.max(), cut.max()))
     if worst <= _DOUBTFUL_ML:
-        return Check(_NAME, worst, "A", f"The model can read both. {NO_FINDING}")
+        return Check(
+            _NAME, worst, "A", f"The model can read the image at both temporal lobes. {NO_FINDING}"
+        )
     if worst <= _LIMIT_ML:
         lobes = _lobes(np.maximum(replaced, cut) > _DOUBTFUL_ML, sides_known)
         note = f"A small part of {lobes} is hard for the model to read. Look at it yourself."

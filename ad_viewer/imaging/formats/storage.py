@@ -12,7 +12,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -23,6 +23,7 @@ from ad_viewer.imaging.formats.size_limits import check_unpacked_file
 from ad_viewer.imaging.scan import UnreadableScanError
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_BUFFER_BYTES = 4096  # naming a size spares a system call for each file
 UNPACKING_ERRORS = (
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -110,22 +111,30 @@ class Opener(ExitStack):
     def __enter__(self) -> Self:
         return self
 
-    @contextmanager
-    def stream(self, file: StoredFile) -> Iterator[IO[bytes]]:
+    def stream(self, file: StoredFile) -> AbstractContextManager[IO[bytes]]:
         """The content, not the name, tells whether to gunzip: browsers unpack and keep the name."""
-        with self.raw(file) as raw:
-            packed = raw.peek(2)[:2] == b"\x1f\x8b"
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=raw) if packed else raw)
+        raw = self.raw(file)
+        try:
+            return _gunzipped(raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+        except BaseException:
+            raw.close()
+            raise
 
     def raw(self, file: StoredFile) -> Any:
         if file.archive is None:
-            return file.path.open("rb")
+            return file.path.open("rb", _BUFFER_BYTES)
         zipped = isinstance(file.member, zipfile.ZipInfo)
         if file.archive != self._archive:
             self.close()
             handle: Any = zipfile.ZipFile(file.archive) if zipped else tarfile.open(file.archive)  # noqa: SIM115
             self._archive, self._handle = file.archive, self.enter_context(handle)
         return self._handle.open(file.member) if zipped else self._handle.extractfile(file.member)
+
+
+@contextmanager
+def _gunzipped(raw: IO[bytes]) -> Iterator[IO[bytes]]:
+    with raw:
+        yield cast(IO[bytes], gzip.GzipFile(fileobj=raw))
 
 
 def rewound(file: StoredFile, stream: IO[bytes], start: bytes = b"") -> IO[bytes]:

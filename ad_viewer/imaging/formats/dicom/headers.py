@@ -1,13 +1,11 @@
 """Read the little of a DICOM file's header that listing and stacking need."""
 
 import zlib
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 import pydicom
 from pydicom import uid
-from pydicom.datadict import tag_for_keyword
 from pydicom.dataset import Dataset, FileDataset
 from pydicom.filereader import read_partial
 from pydicom.pixels import as_pixel_options
@@ -34,13 +32,8 @@ _KEYWORDS = (
     *("BitsAllocated", "BitsStored", "PixelRepresentation"),
     *(*demographics.KEYWORDS, *geometry.KEYWORDS, *sequences.KEYWORDS),
 )
-_TAGS = [*map(Tag, _KEYWORDS), *map(Tag, geometry.PRIVATE_TAGS)]
-_OWN = ("SOPInstanceUID", "AcquisitionNumber", "InstanceNumber", "ImagePositionPatient")
-_OWN_TAGS = [tag_for_keyword(each) or 0 for each in _OWN]
-_NOT_SHARED = frozenset((*_OWN_TAGS, *geometry.MOSAIC_TAGS))
+TAGS = [*map(Tag, _KEYWORDS), *map(Tag, geometry.PRIVATE_TAGS)]
 _DERIVED_CLASSES = (uid.SegmentationStorage, uid.RTDoseStorage)  # pixels, yet not scans
-
-Templates = dict[tuple[Any, ...], "Header"]  # by the bytes of all that a series' files share
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -56,12 +49,9 @@ class Header:
     slices: list[Slice] = field(repr=False)
 
 
-def read_header(file: StoredFile, stream: IO[bytes], templates: Templates) -> Header | None:
-    """None for a DICOM object that is no image, such as a report or raw data.
-
-    Interpreting values costs more than parsing them. So a file that repeats an earlier one but
-    for its numbers and position takes the rest from that one's entry in `templates`.
-    """
+def read_header(file: StoredFile, stream: IO[bytes]) -> Header | None:
+    """None for a DICOM object that is no image, such as a report or raw data."""
+    stream.seek(0)
     _check_deflated(file, stream)
     pixels: list[Any] = []
 
@@ -70,49 +60,27 @@ def read_header(file: StoredFile, stream: IO[bytes], templates: Templates) -> He
             pixels[:] = PIXEL_KEYWORDS[tag], vr or "OW", (stream.tell(), length)
         return bool(pixels)
 
-    data = read_partial(stream, at_pixels, force=True, specific_tags=_TAGS)  # type: ignore[arg-type]
+    data = read_partial(stream, at_pixels, force=True, specific_tags=TAGS)  # type: ignore[arg-type]
     if not pixels:
         _check_needs_no_pixels(data)
         return None
     keyword, vr, span = pixels
-    syntax = transfer_syntax(data)
-    raw = {int(tag): element.value for tag, element in data.items()}
-    shared = (syntax, vr, *(item for item in raw.items() if item[0] not in _NOT_SHARED))
-    reusable = all(isinstance(value, bytes | str | None) for value in raw.values())
-    if reusable and (template := templates.get(shared)):
-        with suppress(AttributeError, ValueError):  # an odd or absent value: the full way copes
-            instance_uid, acquisition, instance, corner = (
-                (raw.get(tag) or b"").strip(b" \0") for tag in _OWN_TAGS
-            )
-            x, y, z = map(float, corner.split(b"\\"))
-            rank = int(acquisition or 0), int(instance or 0), 0
-            moved = replace(template.slices[0], position=(x, y, z), rank=rank)
-            return replace(
-                template,
-                file=file,
-                instance_uid=instance_uid.decode(),
-                pixel_span=span,
-                slices=[moved],
-            )
     if data.get("SOPClassUID") in _DERIVED_CLASSES:
         return None
     if not (data.get("Rows") and data.get("Columns")):
         raise UnreadableScanError("Its header gives no image size.")
     study = demographics.study_of(data)
-    header = Header(
+    return Header(
         file,
         demographics.text(data, "SOPInstanceUID"),
         demographics.patient_of(data, study),
         study,
         sequences.sequence_of(data),
-        syntax,
+        transfer_syntax(data),
         {"samples_per_pixel": 1} | as_pixel_options(data, pixel_keyword=keyword, pixel_vr=vr),
         span,
         geometry.slices_of(data),
     )
-    if reusable and len(header.slices) == 1 and header.slices[0].placed and _OWN_TAGS[-1] in raw:
-        templates[shared] = header
-    return header
 
 
 def transfer_syntax(data: FileDataset) -> uid.UID:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from ad_viewer.imaging.formats.dicom.headers import Header, Templates, read_header
+from ad_viewer.imaging.formats.dicom.headers import Header
+from ad_viewer.imaging.formats.dicom.repeats import Repeats
 from ad_viewer.imaging.formats.sources import DICOM_SUFFIXES, MARK_BYTES, starts_as_dicom
-from ad_viewer.imaging.formats.storage import UNPACKING_ERRORS, Opener, StoredFile, rewound
+from ad_viewer.imaging.formats.storage import UNPACKING_ERRORS, Opener, StoredFile
 from ad_viewer.imaging.formats.unread import OTHER, format_of
 from ad_viewer.imaging.scan import UnreadableScanError
 
@@ -56,8 +57,8 @@ def contents_of(files: Iterable[StoredFile]) -> Contents:
 @lru_cache(maxsize=128)  # a folder is listed, then read a series at a time
 def _contents_of(files: tuple[StoredFile, ...]) -> Contents:
     contents = Contents()
-    templates: Templates = {}
-    by_folder: dict[Path, list[Header]] = defaultdict(list)
+    repeats = Repeats()
+    by_folder: dict[tuple[str, ...], list[Header]] = defaultdict(list)
     with Opener() as opener:
         for file in files:
             claimed = file.path.name.lower().endswith(DICOM_SUFFIXES)
@@ -70,9 +71,9 @@ def _contents_of(files: tuple[StoredFile, ...]) -> Contents:
                         contents.not_dicom.append(file.path)
                         continue
                     claimed |= start.endswith(b"DICM")
-                    header = read_header(file, rewound(file, stream, start), templates)
+                    header = repeats.read(file, stream, start)
                 if header:
-                    by_folder[file.path.parent].append(header)
+                    by_folder[file.path.parts[:-1]].append(header)  # quicker than `parent`
                 else:
                     contents.not_images.append(file.path)
             except Exception as error:  # each stage of pydicom has its own ways to fail
@@ -83,7 +84,8 @@ def _contents_of(files: tuple[StoredFile, ...]) -> Contents:
                 else:
                     contents.not_dicom.append(file.path)
     damaged = Counter(path.parent for path in contents.damaged)
-    for folder, headers in by_folder.items():
+    for headers in by_folder.values():
+        folder = headers[0].file.path.parent
         contents.series += _series_in(folder, headers, damaged[folder])
     return contents
 
