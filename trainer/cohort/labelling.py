@@ -14,6 +14,8 @@ from trainer.cohort.classes import (
     check_class_count,
     check_class_sizes,
     is_normal,
+    spellings,
+    value_key,
 )
 from trainer.cohort.entries import Cohort, Entry, Exclusion
 from trainer.cohort.matching import class_folders, short_names, subject_in
@@ -56,7 +58,8 @@ def cohort_of(
     table, unused = labels or default_table(data), Counter(passed_over)
     places = (table.resolve(), table.parent.resolve()) if table else ()  # it may be a link
     if table and any(place.is_relative_to(data.resolve()) for place in places):
-        unused -= Counter([format_of(table)])
+        sessions = session_files(data) if table.name == PARTICIPANTS else []
+        unused -= Counter(map(format_of, [table, *sessions]))
     account = passed_over_sentence(unused)
     if not sources:
         fault = "holds no scans" if data.is_dir() else "is not a folder"
@@ -137,9 +140,9 @@ def _add_origins(cohort: Cohort, origins: Origins) -> None:
     """The table's site and scanner come first. Each gets one spelling."""
     for role in ("site", "scanner"):
         found = [getattr(e, role) or getattr(origins.of(e.source), role) for e in cohort.entries]
-        spelled = {name.casefold(): name for name in sorted(found, reverse=True)}
+        spelled = spellings(found)
         cohort.entries = [
-            replace(entry, **{role: spelled[name.casefold()]})
+            replace(entry, **{role: spelled[value_key(name)]})
             for entry, name in zip(cohort.entries, found, strict=True)
         ]
 

@@ -78,6 +78,10 @@ class DataPage(WizardPage):
         return self.mapping.surveyor
 
     @property
+    def identity_hidden(self) -> bool:
+        return self.mapping.hidden
+
+    @property
     def complete(self) -> bool:
         return self.survey is not None and self.survey.cohort.usable
 

@@ -75,3 +75,26 @@ def test_dicom_headers_give_the_date_site_and_scanner(make, tmp_path, layout):
         ("", "GE Signa 1.5 T (MR2)"),
     ]
     assert visits(make("", "subject,dx,age\np1,CN,70")) == [("CN", 70), None]
+
+
+@pytest.mark.parametrize(
+    ("folders", "table", "expected"),
+    [
+        ("bl m48", "subject,dx\np1,CN", ["CN"]),
+        ("2006-04-18 2010-04-18", "subject,dx\np1,CN", ["CN"]),
+        (
+            "2006-04-18 2010-04-18",
+            "subject,date,dx\np1,2006-04-18,CN\np1,2010-04-18,AD",
+            ["CN", "AD"],
+        ),
+        ("1/series 2/series", "subject,visit,dx\np1,1,CN\np1,2,AD", ["CN", "AD"]),
+        ("1 2", "subject,visit,dx\np1,1,CN\np1,2,AD", []),
+    ],
+)
+def test_neither_a_dummy_date_nor_a_series_number_is_a_visit(
+    make, tmp_path, folders, table, expected
+):
+    for number, folder in enumerate(folders.split(), 1):
+        tags = {"StudyDate": "20000101", "SeriesInstanceUID": f"2.25.{number}"}
+        write(images(np.ones((4, 4, 4), np.int16), **tags), tmp_path / "p1" / folder)
+    assert [entry.label for entry in make("", table).entries] == expected

@@ -206,6 +206,18 @@ def test_oasis_3_is_joined_on_the_nearest_day_within_the_window(make, table, nam
     assert visits(make(files, table, window_days=128)) == [None, None, ("0.5", 74)]
 
 
+@pytest.mark.parametrize("days", ["1461", "1,461", "1.461", "1 461", "1461.0", "1,461.00"])
+def test_days_may_have_a_thousands_separator(make, days):
+    table = f"subject;days;dx;age\np;0;CN;70\np;{days};AD;74"
+    assert visits(make("p_d0010.nii p_d1400.nii", table)) == [CN, AD]
+
+
+def test_columns_named_as_the_baselines_are_not_a_follow_ups(make):
+    table = "subject,dx,dx_bl,age_bl\nsub-02,AD,CN,70"
+    assert visits(make(bids("M048"), table)) == [("AD", None)]
+    assert visits(make("", table, label_column="dx_bl")) == [None]
+
+
 @pytest.mark.parametrize(
     ("column", "first", "second", "later_age"),
     [("date", "2006-04-18", "2010-04-18", 74), ("visit", "bl", "m48", 74), ("visit", 1, 2, None)],

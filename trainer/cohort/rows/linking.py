@@ -12,7 +12,7 @@ from trainer.cohort.options import CohortOptions
 from trainer.cohort.problems import counted, examples
 from trainer.cohort.rows.columns import names_people
 from trainer.cohort.tables import Table, find_column, is_missing
-from trainer.cohort.visits.carrying import mark_earlier_labels, parse_age, set_ages
+from trainer.cohort.visits.carrying import is_of_baseline, mark_earlier_labels, parse_age, set_ages
 from trainer.cohort.visits.joining import Link, Rules, VisitRow, join_person
 from trainer.cohort.visits.origins import Origins
 from trainer.cohort.visits.when import When, is_one_visit, of_rows, of_scans
@@ -153,6 +153,7 @@ class Linker:
         if len({row.label for row in rows}) > 1:
             return Miss(Cause.TORN, examples([row.row.place for row in rows], 4))
         carried = all(row.label_is_earlier for row in rows)
+        carried |= when.is_follow_up and is_of_baseline(self._roles["label"])
         if (link.later or carried) and not self._options.every_visit:
             return Miss(Cause.LATER, str(when))
         return replace(link, rows=kept if link.assumed else rows)
@@ -166,7 +167,8 @@ class Linker:
         cell: dict[str, str] = defaultdict(str)
         cell.update({role: cells[c] for role, c in roles.items() if not is_missing(cells[c])})
         ages = {row.age for row in link.rows if row.age or link.assumed}
-        age = ages.pop() if len(ages) == 1 and not link.later else None
+        stale = when.is_follow_up and not first.when and is_of_baseline(roles.get("age", ""))
+        age = ages.pop() if len(ages) == 1 and not (link.later or stale) else None
         if "age" in roles and age != parse_age(cell["age"]):
             cells[roles["age"]] = f"{age:g}" if age else ""
         subject = cell["subject"] or subject_in(f"{name} {cell['scan']}")
@@ -176,7 +178,7 @@ class Linker:
             cell["label"],
             subject or (shared and cell["scan"]) or None,
             age,
-            _SEXES.get(cell["sex"].casefold(), ""),
+            _SEXES.get(value_key(cell["sex"]), ""),
             cells,
             session=str(when if link.later or link.assumed else first.when or when),
             site=cell["site"],

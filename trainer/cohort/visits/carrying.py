@@ -20,8 +20,12 @@ def parse_age(text: str) -> float | None:
     return age if age is not None and 0 < age <= 120 else None
 
 
+def is_of_baseline(column: str) -> bool:
+    return bool(_OF_BASELINE.search(column))
+
+
 def mark_earlier_labels(people: People, column: str) -> None:
-    by_name = bool(_OF_BASELINE.search(column))
+    by_name = is_of_baseline(column)
     for rows in people:
         if by_name or any(column in row.row.inherited for row in rows):
             for row, first in zip(rows, _first(rows), strict=True):
@@ -37,7 +41,7 @@ def set_ages(people: People, table: Table, column: str) -> str:
         for row in rows:
             row.age = parse_age(row.row.cells[column])
     years = [_years_since_first(rows, since) for rows in people]
-    carried = bool(_OF_BASELINE.search(column)) or (
+    carried = is_of_baseline(column) or (
         not re.search("scan|visit|mri|exam", name_key(column))
         and _stands_still(people, years, bool(since))
     )

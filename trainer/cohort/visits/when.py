@@ -8,9 +8,19 @@ from dataclasses import dataclass
 from trainer.cohort.matching import without_extension
 from trainer.cohort.tables import Row, is_missing, parse_number
 from trainer.cohort.visits.dates import IN_PATH, read_dates
-from trainer.cohort.visits.naming import Session, day_in, session_in, session_of, without_id
+from trainer.cohort.visits.naming import (
+    BASELINE,
+    SCREENING,
+    Session,
+    day_in,
+    session_in,
+    session_of,
+    without_id,
+)
 
 SAME_VISIT_DAYS = 30  # a repeat within this is not another visit
+_SERIES_NUMBER = re.compile(r"(/\d{1,3})?(#[\d.]+(@\w+)?)?$")  # of a DICOM folder: not a visit
+_MOST_DAYS = 30_000  # a larger number is a date
 _NOT_OF_THE_SCAN = re.compile("export|download|backup|copy|convert|processed", re.IGNORECASE)
 
 
@@ -50,7 +60,7 @@ def of_rows(rows: Sequence[Row], roles: Mapping[str, str], order: str | None) ->
     in_days = bool(re.search("day|delay", roles.get("date", ""), re.IGNORECASE))
     whens = []
     written = [text or _date_in(name) for name, text in zip(names, texts, strict=True)]
-    days = [parse_number(text) if in_days else None for text in texts]
+    days = [_days(text) if in_days else None for text in texts]
     dates = read_dates((t for t, day in zip(written, days, strict=True) if day is None), order)
     for name, text, day in zip(names, written, days, strict=True):
         since = day_in(name) if day is None else round(day)
@@ -66,9 +76,17 @@ def of_scans(
     order: str | None,
 ) -> list[When]:
     """`keys` are the scans' IDs, `recorded` their headers' dates and `known` the table's visits."""
-    stems = list(map(without_extension, names))
+    stems = [
+        _SERIES_NUMBER.sub("", stem) if stem == name else stem
+        for name, stem in zip(names, map(without_extension, names), strict=True)
+    ]
     paths = [without_id(stem, key) for stem, key in zip(stems, keys, strict=True)]
-    written = [str(day or _date_in(path)) for day, path in zip(recorded, paths, strict=True)]
+    written = list(map(_date_in, paths))
+    dummy = len(set(filter(None, recorded))) == 1 and len(set(filter(None, written))) > 1
+    written = [
+        str((text or day if dummy else day or text) or "")
+        for day, text in zip(recorded, written, strict=True)
+    ]
     dates = read_dates(written, order)
     return [
         _when(session_in(stem, key, known), "", text, dates, day_in(path))
@@ -108,20 +126,35 @@ def is_one_visit(whens: Sequence[When]) -> bool:
 
 
 def _earliest(whens: set[When]) -> set[When] | None:
+    """Both the dates and the names must say so, as anonymisers may give all scans one date."""
     if len(whens) < 2:
         return whens
+    found = [first for first in (_by_date(whens), _by_name(whens)) if first]
+    return (set.intersection(*found) or None) if found else None
+
+
+def _by_date(whens: set[When]) -> set[When]:
     some = next(iter(whens))
     days = {when: day for when in whens if (day := when.days_after(some)) is not None}
-    if len(days) == len(whens):
-        last = min(days.values()) + SAME_VISIT_DAYS
-        return {when for when in whens if days[when] <= last}
+    if len(days) < len(whens):
+        return set()
+    last = min(days.values()) + SAME_VISIT_DAYS
+    return {when for when in whens if days[when] <= last}
+
+
+def _by_name(whens: set[When]) -> set[When]:
     sessions = {when.session for when in whens if when.session}
     if not all(when.session for when in whens):
-        return None
-    if len(sessions) == 1:
-        return whens
-    schemes = {session.scheme for session in sessions}
-    opening = {session for session in sessions if session.scheme == "month" and session.number <= 0}
-    if not opening and len(schemes) == 1:
+        return set()
+    opening = sessions & {BASELINE, SCREENING}
+    if not opening and len({session.scheme for session in sessions}) == 1:
         opening = {min(sessions)}
-    return {when for when in whens if when.session in opening} or None
+    return {when for when in whens if when.session in opening}
+
+
+def _days(text: str) -> float | None:
+    """1,461 and 1.461 are four years: nobody counts days to three decimals."""
+    if re.fullmatch(r"-?[1-9]\d?[,.' ]\d{3}([.,]0+)?", text):
+        text = re.sub(r"[,.' ]", "", text, count=1)
+    days = parse_number(text)
+    return days if days is not None and abs(days) < _MOST_DAYS else None
