@@ -138,13 +138,19 @@ def _label_by_folder(
 
 def _add_origins(cohort: Cohort, origins: Origins) -> None:
     """The table's site and scanner come first. Each gets one spelling."""
-    for role in ("site", "scanner"):
-        found = [getattr(e, role) or getattr(origins.of(e.source), role) for e in cohort.entries]
-        spelled = spellings(found)
-        cohort.entries = [
-            replace(entry, **{role: spelled[value_key(name)]})
-            for entry, name in zip(cohort.entries, found, strict=True)
-        ]
+    found = [origins.of(entry.source) for entry in cohort.entries]
+    pairs = list(zip(cohort.entries, found, strict=True))
+    sites = _alike([entry.site or origin.site for entry, origin in pairs])
+    scanners = _alike([entry.scanner or origin.scanner for entry, origin in pairs])
+    cohort.entries = [
+        replace(entry, site=site, scanner=scanner)
+        for entry, site, scanner in zip(cohort.entries, sites, scanners, strict=True)
+    ]
+
+
+def _alike(names: Sequence[str]) -> list[str]:
+    spelled = spellings(names)
+    return [spelled[value_key(name)] for name in names]
 
 
 def _check_for_training(cohort: Cohort, options: CohortOptions, folds: int) -> None:

@@ -111,6 +111,8 @@ def match_ids(ids: Iterable[str], names: Sequence[str], people: bool = False) ->
     for key in keys:
         words = _words(without_extension(key))
         by_words[words] = None if words in by_words else key
+    sizes = {len(words.split()) for words in by_words}
+    lengths = [size for size in range(_MAX_ID_WORDS, 1, -1) if size in sizes]  # longest first
     stems = list(map(without_extension, paths))
 
     def match(path: str, stem: str, number: str, rival: str) -> Match | None:
@@ -125,7 +127,7 @@ def match_ids(ids: Iterable[str], names: Sequence[str], people: bool = False) ->
             return Match(known[folder], not people and _names_a_visit(folder))
         if named:
             return Match(known[named[0]], shared_name=True)
-        for part in _parts(stem):
+        for part in _parts(stem, lengths):
             if (key := by_words.get(part)) and not _EXTENSION.search(key):
                 image = bool(re.fullmatch(r"i?\d{4,}", part))
                 return Match(key, not people and (image or _names_a_visit(part)))
@@ -154,13 +156,13 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text))
 
 
-def _parts(stem: str) -> Iterator[str]:
-    """Runs of whole words, longest first; ADNI's image number (I45108); and its subject.
+def _parts(stem: str, lengths: Sequence[int]) -> Iterator[str]:
+    """Runs of words of these lengths, single words, and ADNI's image (I45108) and subject.
 
     A bare number is not among them, nor is the A of site_A.
     """
     words = _words(stem).split()
-    for length in range(min(len(words), _MAX_ID_WORDS), 1, -1):
+    for length in lengths:
         for start in range(len(words) - length + 1):
             yield " ".join(words[start : start + length])
     for part in stem.split("/"):

@@ -34,9 +34,8 @@ class Columns(QWidget):
         self.roles = {role: Chooser(f"{role} column") for role in USUAL_COLUMNS}
         self.filter_column = Chooser("filter column")
         self.filter_values = QLineEdit(placeholderText="values, with commas")
-        self.window_days = QLineEdit(
-            str(WINDOW_DAYS), placeholderText=str(WINDOW_DAYS), maximumWidth=56
-        )
+        self.window_days = QLineEdit(str(WINDOW_DAYS), placeholderText=str(WINDOW_DAYS))
+        self.window_days.setMaximumWidth(56)
         self.window_days.setValidator(QIntValidator(0, 9999, self))
         self.window_days.setAccessibleName("days between a scan and its row")
         self.every_visit = QCheckBox("A label holds at every visit")

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -204,7 +204,7 @@ class MappingPage(QWidget):
         cohort = survey.cohort
         self.joined.show_joined(cohort, self.hidden)
         self.left_out.show_left_out(cohort, self.hidden)
-        counts = {
+        counts: dict[str, Sized] = {
             "Labelled": cohort.entries,
             "Left out": cohort.exclusions,
             "Classes": cohort.classes,

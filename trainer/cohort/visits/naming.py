@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 from trainer.cohort.tables import name_key
@@ -34,6 +35,7 @@ _SURE = re.compile(
 _SURE_ALONE = re.compile(r"[vmy]\d\d?|\d\d?(m|mo|y|yr)|sc|(19[89]|20[0-4])\d", re.IGNORECASE)
 
 
+@lru_cache(maxsize=1024)
 def session_of(text: str, unit: str = "") -> Session | None:
     """`unit` is the column's name, for one such as Month that holds bare numbers."""
     text = re.sub(r"^ses-|^adni\S* |\.0$", "", text.casefold())
