@@ -192,6 +192,21 @@ def test_a_refused_scan_gets_its_reason_and_no_probability(report, sample_result
     assert "%" not in text
 
 
+def test_checks_that_rest_on_a_failed_alignment_are_left_out(report, sample_result, scan):
+    checks = [limits.grade_alignment(0.1, np.eye(4)), limits.grade_symmetry(60, "the left")]
+    visit = Visit("t1.nii", quality=limits.overall(checks))
+    [text] = report(Result(visit, "refused", sample_result.manifest, checks[0].note), scan)
+    assert "Failed: alignment." in text
+    assert "lesion" not in text
+
+
+def test_a_child_gets_volumes_but_no_probability_or_chart(report, result, scan):
+    first, _ = report(replace(result, age=12), scan)
+    assert "cannot judge a child's" in first
+    assert "Hippocampus" in first
+    assert not re.findall("%|Bands", first)
+
+
 def test_a_refused_comparison_gives_its_reason_and_no_figure(report, result, scan):
     change = Change(result.visit, result.visit, "refused", "These are two people.")
     text = " ".join(report(result, scan, change=change))

@@ -24,6 +24,7 @@ from ad_viewer.analysis.report.typesetting.blocks import (
 )
 from ad_viewer.analysis.report.typesetting.fonts import REGULAR
 from ad_viewer.analysis.report.volume_wording import listed, name
+from ad_viewer.anatomy.norms import AGES
 from ad_viewer.anatomy.standings import Standing
 from ad_viewer.imaging.scan import Array
 
@@ -41,6 +42,8 @@ def percentile_charts(contents: Contents, keep_free: float) -> list[Flowable]:
     """`keep_free` is the height, in points, of what should follow on the same page."""
     charts: list[Chart] = []
     result, any_other = contents.result, False
+    if result.age is not None and result.age < AGES[0]:  # a child has no place among adults
+        return []
     for start in _CHARTED:
         pair = [x for x in listed(result) if x.key.startswith(start) and x.reference]
         pair.sort(key=lambda each: each.key)

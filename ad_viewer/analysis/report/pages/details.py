@@ -130,6 +130,9 @@ def _checks(result: Result) -> list[Flowable]:
         return []
     title = f"Checks of the image. Quality {quality.grade}: {wording.GRADES[quality.grade]}"
     made = [*heading(title), text(_ABOUT_CHECKS)]
+    if (fit := quality.named("Alignment")) and fit.grade == "C":
+        # The others then measured the wrong places, and might seem to describe a lesion.
+        return [*made, text(f"Failed: alignment. {fit.note}", TABLE, CAUTION)]
     for grade, verdict in (("C", "Failed"), ("B", "Borderline")):
         by_note = defaultdict(list)  # one fault may fail several checks
         for check in quality.checks:

@@ -181,11 +181,17 @@ def _side_by_side(cells: Sequence[Cell], across: int) -> Flowable:
     return table([list(cells)], [_side(across) + _APART] * len(cells), padding=_APART)
 
 
-def as_acquired(contents: Contents) -> Flowable:
-    space = Space.acquired(contents.scan)
-    planes = [plane for plane in PLANES if space.count(plane) == 1][-1:] or PLANES
-    cells = [_section(contents, space, p, space.count(p) // 2, _side(3), None) for p in planes]
-    return _side_by_side(cells, 3)
+def overview(contents: Contents) -> Flowable:
+    """For a scan without outlines. A slab's middle may be empty, so what was scored comes first."""
+    levels, space = contents.result.selection, contents.aligned
+    if space and contents.result.status == "scored":
+        spread = dict.fromkeys((levels[0], levels[len(levels) // 2], levels[-1]))
+        slices = [(level.plane, level.index) for level in spread]
+    else:
+        space = Space.acquired(contents.scan)
+        planes = [plane for plane in PLANES if space.count(plane) == 1][-1:] or PLANES
+        slices = [(plane, space.count(plane) // 2) for plane in planes]
+    return _side_by_side([_section(contents, space, *x, _side(3), None) for x in slices], 3)
 
 
 def heated(

@@ -7,7 +7,7 @@ from ad_viewer.analysis.change_wording import interval_text
 from ad_viewer.analysis.findings import SCALES, Findings
 from ad_viewer.analysis.report import plain_wording, volume_wording
 from ad_viewer.analysis.report.pages.contents import Contents
-from ad_viewer.analysis.report.pages.pictures import as_acquired
+from ad_viewer.analysis.report.pages.pictures import overview
 from ad_viewer.analysis.report.redaction import WITHHELD
 from ad_viewer.analysis.report.typesetting.blocks import (
     ACCENT,
@@ -48,7 +48,7 @@ def summary(contents: Contents) -> list[Flowable]:
             room = 32 if label == "Model" else 14
             made += [rule() if made else rule(ACCENT), *labelled(label, body, room)]
     if not result.standings:
-        made += [*heading("The scan as acquired", 62), as_acquired(contents)]
+        made += [*heading("The scan", 62), overview(contents)]
     return made
 
 
