@@ -133,8 +133,8 @@ def switch_ms(window: MainWindow) -> dict[str, dict[str, float]]:
 
 def first_visit_ms(window: MainWindow) -> dict[str, float]:
     """Each tab and layout is built when first shown."""
-    tabs, view = window.side.tabs, window.session.view
-    steps = [partial(tabs.setCurrentIndex, place) for place in (*range(1, tabs.count()), 0)]
+    view, titles = window.session.view, [x for x in window.side.pages if x != "Change"]
+    steps = [partial(window.side.show_tab, title) for title in reversed(titles)]
     steps += [partial(view.set_options, layout=name) for name in ("features", "planes")]
     return timed_ms(steps)
 

@@ -77,19 +77,23 @@ class UNet(nn.Module):
 
     def forward(self, images: Tensor, positions: Tensor) -> Tensor:
         """(n, x, y, z) images with white matter at 1, to (cell, feature) for `scores`."""
+        return torch.cat(self.halves(images, positions), dim=1)
+
+    def halves(self, images: Tensor, positions: Tensor) -> list[Tensor]:
+        """The features of context and of detail. A whole head's are quicker joined in parts."""
         cells = (to_cells(images) - 0.6) * 3
         places = positions.permute(0, 2, 3, 4, 1).expand(len(images), -1, -1, -1, -1)
         # Waves of the position let one layer draw the borders between lobes.
-        joined = torch.cat([cells, places, (3 * places).sin()], dim=-1)
-        detail = self.stem(joined.to(self.mix.weight.dtype).permute(0, 4, 1, 2, 3))
+        parts = [part.to(self.mix.weight.dtype) for part in (cells, places, (3 * places).sin())]
+        detail = self.stem(torch.cat(parts, dim=-1).permute(0, 4, 1, 2, 3))
         skips = [self.top(detail)]
         for down, level in zip(self.downs, self.levels, strict=True):
             maps = down(skips[-1])
             skips.append(maps + level(maps))
         maps = skips.pop()
         for narrow, up in zip(self.narrow[::-1], self.ups[::-1], strict=True):
-            maps = up(functional.interpolate(narrow(maps), scale_factor=2.0) + skips.pop())
-        return torch.cat([x.permute(0, 2, 3, 4, 1) for x in (maps, detail)], dim=-1).flatten(0, 3)
+            maps = up(functional.interpolate(narrow(maps), scale_factor=2.0).add_(skips.pop()))
+        return [x.permute(0, 2, 3, 4, 1).flatten(0, 3) for x in (maps, detail)]
 
     def scores(self, features: Tensor) -> Tensor:
         """(cell, feature) to logits (OUTPUTS, CELL, cell). Classes first: that reduces fastest."""

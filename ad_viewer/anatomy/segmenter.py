@@ -74,9 +74,9 @@ class Segmenter:
             # The tracings were stripped along their own edge, so on black the network takes all
             # that is left for cortex. Set in fluid, a stripped brain measures as its head does.
             image.clamp_(min=_FLUID)
-        parts = []
-        for features in self._head(image[None], cell_positions(HEAD_BOX)).split(_CELLS_AT_ONCE):
-            logits = self._head.scores(features)
+        parts, halves = [], self._head.halves(image[None], cell_positions(HEAD_BOX))
+        for features in zip(*(half.split(_CELLS_AT_ONCE) for half in halves), strict=True):
+            logits = self._head.scores(torch.cat(features, dim=1))
             parts.append(torch.stack([*_decide(logits[:-1]), logits[-1] > 0]))
         cells = torch.cat(parts, dim=2).transpose(1, 2)
         index, leads, right = to_voxels(cells.reshape(3, *np.array(image.shape) // 2, CELL)).numpy()
