@@ -21,34 +21,36 @@ if TYPE_CHECKING:  # the window reads this module at launch, before it needs Sci
 AnatomyStyle = Literal["none", "outlines", "fills", "percentiles"]
 
 _QUARTER = 25
-_SEARCH_MM = 0.9  # under a voxel of the label map, so that no sliver slips between two samples
+_CELL_MM = 1.1  # under a voxel of the label map, so that no sliver slips between two samples
 _ORDER = sorted(STRUCTURES, key=lambda each: list(OUTLINE_COLOURS).index(each.tissue.key))
 _PRECEDENCE = np.zeros(NUMBERS, np.uint8)
 _PRECEDENCE[[each.number for each in _ORDER]] = np.arange(len(_ORDER), 0, -1)
 
 
 def section_labels(labels: LabelMap, grid: Grid) -> Array:
-    """The labels on a flat grid. Only near borders is each pixel looked up, which is most of the
-    saving on a screen, where a voxel covers many."""
+    """The labels on a flat grid. On a screen a voxel covers many pixels, so the label map is asked
+    only at the corners of small cells. In a cell that a border crosses, they vote for its pixels.
+    """
     origin, (across, up) = grid.affine[:3, 3].astype("f"), grid.affine[:3, :2].T.astype("f")
-
-    def at(columns: Array, rows: Array) -> Array:
-        return labels.at(
-            origin + columns.astype("f")[..., None] * across + rows.astype("f")[..., None] * up
-        )
-
-    step = int(np.clip(_SEARCH_MM / grid.spacing[:2].max(), 1, 8))
-    columns, rows = (np.arange(0, size + step, step) for size in grid.shape[:2])
-    corners = at(columns[:, None], rows)
-    first = corners[:-1, :-1]
-    mixed = (first != corners[1:, :-1]) | (first != corners[:-1, 1:]) | (first != corners[1:, 1:])
-    found, border = (
-        cells.repeat(step, 0).repeat(step, 1)[: grid.shape[0], : grid.shape[1]]
-        for cells in (first, mixed)
-    )
+    step = int(np.clip(_CELL_MM / grid.spacing[:2].max(), 1, 8))
+    columns, rows = (np.arange(0, size + step, step, dtype="f") for size in grid.shape[:2])
+    points = (origin[:, None] + across[:, None] * columns)[..., None] + up[:, None, None] * rows
+    numbers, leads = labels.vote(points.reshape(3, -1).T)
+    cells = numbers.reshape(len(columns), len(rows))
+    first = cells[:-1, :-1]
+    found = first.repeat(step, 0).repeat(step, 1)
     if step > 1:
-        found[border] = at(*np.nonzero(border))
-    return found
+        mixed = (first != cells[1:, :-1]) | (first != cells[:-1, 1:]) | (first != cells[1:, 1:])
+        i, j = np.nonzero(mixed)
+        corners = i * len(rows) + j + np.array([0, 1, len(rows), len(rows) + 1])[:, None]
+        near = numbers.take(corners)
+        votes = (near[:, None] == near) * (leads.take(corners) + np.float32(0.5))
+        shares = np.arange(step, dtype="f") / step
+        nearness = np.kron([1 - shares, shares], [1 - shares, shares])  # (corner, pixel)
+        totals = nearness.T @ votes  # (corner, pixel, cell): the votes for that corner's label
+        won = (near[:, None] * (totals == totals.max(axis=0))).max(axis=0)
+        found.reshape(len(first), step, -1, step)[i, :, j] = won.T.reshape(-1, step, step)
+    return found[: grid.shape[0], : grid.shape[1]]
 
 
 def outline_codes(labels: LabelMap, grid: Grid) -> Array:

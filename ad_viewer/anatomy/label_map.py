@@ -49,25 +49,29 @@ class LabelMap:
         The eight voxels round a point vote by nearness and by lead. Between two labels, that puts
         the border just where the network's own scores would cross.
         """
-        indices = transform(np.linalg.inv(self.affine), points)
-        corner = np.floor(indices).astype(np.int32)
+        from_world = np.linalg.inv(self.affine).astype(np.result_type(points, np.float32))
+        indices = from_world[:3, :3] @ points.T + from_world[:3, 3:]
+        floor = np.floor(indices)
         _, rows, columns = shape = self.labels.shape
-        strides = np.array([rows * columns, columns, 1], np.int32)
-        inside = np.flatnonzero(((corner >= 0) & (corner < np.array(shape) - 1)).all(axis=1))
-        voxels = corner[inside] @ strides + (_CORNERS @ strides)[:, None]
-        near = self.labels.take(voxels)
+        within = (floor >= 0) & (floor < np.array(shape, floor.dtype)[:, None] - 1)
+        inside = np.flatnonzero(within[0] & within[1] & within[2])
+        i, j, k = floor.take(inside, axis=1).astype(np.intp)
+        first = (i * rows + j) * columns + k
+        corners = (_CORNERS @ (rows * columns, columns, 1))[:, None]
+        near = self.labels.take(first + corners)
         labels, leads = np.zeros((2, len(points)), np.uint8)
-        labels[inside], leads[inside] = near[0], self.leads.take(voxels[0])
+        labels[inside], leads[inside] = near[0], self.leads.take(first)
 
-        mixed = (near != near[0]).any(axis=0)
-        border, near = inside[mixed], near[:, mixed]
-        u, v, w = (np.array([1 - f, f]) for f in (indices[border] - corner[border]).T)
+        mixed = np.flatnonzero((near != near[0]).any(axis=0))
+        border, near = inside.take(mixed), near.take(mixed, axis=1)
+        shares = indices.take(border, axis=1) - floor.take(border, axis=1)
+        u, v, w = (np.array([1 - share, share], np.float32) for share in shares)
         weights = (u[:, None, None] * v[:, None] * w).reshape(8, -1)
-        weights *= self.leads.take(voxels[:, mixed]) + np.float32(0.5)
-        totals = np.array([(weights * (near == each)).sum(axis=0) for each in near])
-        winner = np.take_along_axis(near, totals.argmax(axis=0)[None], axis=0)
-        labels[border] = winner[0]
-        leads[border] = totals.max(axis=0) - (totals * (near != winner)).max(axis=0)
+        weights *= self.leads.take(first.take(mixed) + corners) + np.float32(0.5)
+        totals = np.einsum("abn,bn->an", (near[:, None] == near).astype(np.float32), weights)
+        best = totals.max(axis=0)
+        labels[border] = winner = (near * (totals == best)).max(axis=0)
+        leads[border] = best - (totals * (near != winner)).max(axis=0)
         return labels, leads
 
     def heart_of(self, numbers: list[int]) -> Array | None:
