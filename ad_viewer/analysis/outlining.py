@@ -44,7 +44,7 @@ def section_labels(labels: LabelMap, grid: Grid) -> Array:
         i, j = np.nonzero(mixed)
         corners = i * len(rows) + j + np.array([0, 1, len(rows), len(rows) + 1])[:, None]
         near = numbers.take(corners)
-        votes = (near[:, None] == near) * (leads.take(corners) + np.float32(0.5))
+        votes = (near[:, None] == near) * leads.take(corners)
         shares = np.arange(step, dtype="f") / step
         nearness = np.kron([1 - shares, shares], [1 - shares, shares])  # (corner, pixel)
         totals = nearness.T @ votes  # (corner, pixel, cell): the votes for that corner's label

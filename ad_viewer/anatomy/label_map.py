@@ -44,7 +44,7 @@ class LabelMap:
         return found
 
     def vote(self, points: Array) -> tuple[Array, Array]:
-        """Labels and leads at (n, 3) points.
+        """Labels, and leads as floats, at (n, 3) points.
 
         The eight voxels round a point vote by nearness and by lead. Between two labels, that puts
         the border just where the network's own scores would cross.
@@ -59,8 +59,8 @@ class LabelMap:
         first = (i * rows + j) * columns + k
         corners = (_CORNERS @ (rows * columns, columns, 1))[:, None]
         near = self.labels.take(first + corners)
-        labels, leads = np.zeros((2, len(points)), np.uint8)
-        labels[inside], leads[inside] = near[0], self.leads.take(first)
+        labels, leads = np.zeros(len(points), np.uint8), np.zeros(len(points), np.float32)
+        labels[inside], leads[inside] = near[0], self.leads.take(first) + np.float32(0.5)
 
         mixed = np.flatnonzero((near != near[0]).any(axis=0))
         border, near = inside.take(mixed), near.take(mixed, axis=1)

@@ -4,6 +4,7 @@ A scan that is only looked at gets no row.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
@@ -13,6 +14,7 @@ from ad_viewer.analysis.report.trajectory import trajectory
 from ad_viewer.clinic.cache import needs_fetching
 from ad_viewer.clinic.worklist.database import WorklistError
 from ad_viewer.clinic.worklist.rows import Listed
+from ad_viewer.gui.state.loader import Loaded
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.state.worklist_state import WorklistState
 
@@ -88,9 +90,22 @@ class Record(QObject):
     def _compare_with_last(self) -> None:
         """Whether it has changed is the usual question, so nobody has to ask."""
         now, comparison = self.row and self.row.study.date, self._session.comparison
-        before = [x for x in self.other_visits if now and x.study.date and x.study.date < now]
+        before = [
+            row
+            for row in self.other_visits
+            if now and row.study.date and row.study.date < now
+            if not (row.result and row.result.status == "refused")
+        ]
         if before and not comparison.active:
-            comparison.start(before[-1].source, show=False)
+            comparison.start_unasked(before[-1].source, partial(self._is_visit, before[-1].id))
+
+    def _is_visit(self, id: int, loaded: Loaded) -> bool:
+        """Last year's disc and today's are found at the same path."""
+        try:
+            row = self._store.find(loaded.source, loaded.scan)
+        except WorklistError:
+            return False
+        return row is not None and row.id == id
 
     def _take_typed(self, name: str, value: object) -> None:
         self._typed[name] = value

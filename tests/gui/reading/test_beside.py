@@ -1,5 +1,6 @@
 """An earlier visit or another series beside the open scan. The test answers for the worker."""
 
+import shutil
 from dataclasses import replace
 
 import nibabel as nib
@@ -13,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from ad_viewer.analysis.change import Change, LossMap, VolumeChange
 from ad_viewer.analysis.requests import Aside, Compare
 from ad_viewer.gui.shell.series_chooser import SeriesChooser
+from ad_viewer.imaging.readers import read_scan
 from ad_viewer.runtime.child import TaskFailure
 from ad_viewer.runtime.files import SAMPLE_SCAN
 from tests.dicom_heads import classic_head
@@ -175,6 +177,24 @@ def test_a_later_scan_picked_as_the_earlier_takes_the_lead(qtbot, window, sample
     shown_dialog(window, SeriesChooser).accept()
     qtbot.waitUntil(lambda: window.session.source == str(second), timeout=PATIENCE)
     assert window.session.comparison.busy
+
+
+@pytest.mark.parametrize("still_there", [True, False])
+def test_the_last_listed_visit_is_compared_unless_todays_disc_has_taken_its_place(
+    qtbot, window, asked, sample_scan, tmp_path, still_there
+):
+    uids = {"StudyInstanceUID": "2.25.7", "SeriesInstanceUID": "2.25.8"}
+    today = classic_head(sample_scan, StudyDate="20220314", **uids)
+    disc = write(classic_head(sample_scan), tmp_path / "disc")
+    for source in (disc, write(today, tmp_path / "today")):
+        window.rounds.listing.worklist.add(str(source), read_scan(source))
+    if not still_there:
+        shutil.rmtree(disc)
+        write(today, disc)
+    open_scan(qtbot, window, tmp_path / "today")
+    comparison = window.session.comparison
+    qtbot.waitUntil(lambda: not comparison.loader.busy, timeout=PATIENCE)
+    assert comparison.active == any(isinstance(each, Compare) for each in asked) == still_there
 
 
 def test_a_flair_opens_on_its_own_slices_with_its_own_contrast(

@@ -1,5 +1,6 @@
 """An earlier visit beside the open one, and the change between them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -32,13 +33,14 @@ class Comparison(QObject):
     def __init__(self, view: ViewState, analysis: AnalysisState, overlay: OverlayState) -> None:
         super().__init__(view)
         self._view, self._analysis, self._overlay = view, analysis, overlay
-        self.loader = Loader(self, self._take_scan, self._fail)
+        self.loader = Loader(self, self._take_scan, self._unreadable)
         self.change: Change | None = None
         self.companion: Companion | None = None
         self.failure = ""  # why there is no change to show
         self._earlier: Loaded | None = None
         self._request: Compare | None = None  # while it waits for its answer
         self._asked_for = False
+        self._is_meant: Callable[[Loaded], bool] | None = None
         analysis.worker.replied_aside.connect(self._take_reply)
         analysis.restarted.connect(self._send)
         analysis.changed.connect(self._follow_worker)
@@ -57,12 +59,16 @@ class Comparison(QObject):
         change = self.change
         return bool(change and change.earlier.study.date and change.later.study.date)
 
-    def start(self, source: str, show: bool = True) -> None:
-        """Unless it is to `show`, the change is measured and the images stay as they are."""
+    def start(self, source: str) -> None:
         self.close()
-        self._asked_for = show
+        self._asked_for, self._is_meant = True, None
         self.loader.load(source)
         self.changed.emit()
+
+    def start_unasked(self, source: str, is_meant: Callable[[Loaded], bool]) -> None:
+        """The images stay as they are. If that scan is no longer there, nothing is said."""
+        self.start(source)
+        self._asked_for, self._is_meant = False, is_meant
 
     def show(self) -> None:
         self._asked_for = True
@@ -88,6 +94,10 @@ class Comparison(QObject):
 
     def _take_scan(self, earlier: Loaded) -> None:
         assert self._view.scan
+        if self._is_meant and not self._is_meant(earlier):
+            return self.close()
+        if earlier.scan.study.series_uid and earlier.scan.study == self._view.scan.study:
+            return self._fail("That is the very scan that is on show.")
         then, now = earlier.scan.study.date, self._view.scan.study.date
         if then and now and then > now and earlier.scan.patient.id == self._view.scan.patient.id:
             self.close()
@@ -135,6 +145,9 @@ class Comparison(QObject):
         self.changed.emit()
         if self._asked_for:
             self.show()
+
+    def _unreadable(self, why: str) -> None:
+        self._fail(why * self._asked_for)
 
     def _fail(self, why: str) -> None:
         self.failure = why
