@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ad_viewer.analysis.sizes import volume_logs
 from ad_viewer.imaging.gate.likeness import Likeness
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.manifest import Manifest, read_fingerprints, verify_bundle
@@ -15,24 +16,30 @@ from trainer.cohort.classes import is_normal
 from trainer.cohort.labelling import Cohort, find_cohort
 from trainer.data.dataset import (
     Dataset,
-    baseline_values,
     build_dataset,
     report_notes,
     report_problems,
     slicing_for,
 )
-from trainer.data.intake import cohort_identity, prepare_all
-from trainer.data.splits import assign_folds
+from trainer.data.intake import cohort_identity, design_identity, prepare_all
+from trainer.devices import DeviceNote, on_best_device
 from trainer.evaluate.metrics import Metrics, evaluate
+from trainer.evaluate.predictions import Predictions
 from trainer.evaluate.report import write_evaluation
 from trainer.evaluate.scoring import score_cohort
 from trainer.fit.guides import guide_logs
 from trainer.fit.outcomes import Outcomes, gather
 from trainer.fit.plan import Extraction, Fit, Plan, tile_margin
-from trainer.jobs.run_folder import CACHE, CONTENTS, WORK, RunFolder, digest, settings_dump
+from trainer.jobs.run_folder import CACHE, CONTENTS, DESIGN, WORK, RunFolder, digest, settings_dump
 from trainer.jobs.stages import Stages
 from trainer.recipes.cost import stage_shares
-from trainer.recipes.loading import Recipe, load_recipe, recipe_toml
+from trainer.recipes.loading import Recipe, recipe_toml
+from trainer.recipes.unordered import without_order
+from trainer.study.baselines import baseline_values, check_measured
+from trainer.study.checks import check_study, needs_volumes
+from trainer.study.design import Design, plan_design
+from trainer.study.methods import training_study
+from trainer.study.people import exclusions_by_reason, facts_of
 
 
 class TrainingRun:
@@ -50,26 +57,26 @@ class TrainingRun:
         self._base = base.absolute() if base else None
         self._base_manifest = verify_bundle(base) if base else None
         self._out, self._cache = folder.path, folder.path / CACHE
+        # Its stored fits are of folds that knew no sites and no split column, and must stay so.
+        self._as_first_release = folder.begun_by_first_release
 
     def run(self) -> None:
-        self._resume_as_begun()
-        recipe, stages = self._recipe, self._stages
+        recipe, stages, folder = self._recipe, self._stages, self._folder
         cohort = find_cohort(self._data, self._labels, recipe.data, recipe.folds, [self._out])
-        self._folder.start(
-            {
-                "recipe": digest(settings_dump(recipe)),
-                "scans or labels": cohort_identity(cohort),
-                "starting model": self._base_manifest.identity if self._base_manifest else "",
-            }
-        )
-        if self._folder.finished and (self._out / "model").is_dir():
-            self._folder.log.emit("note", message="This run had already finished.")
+        usable = cohort.usable
+        self._start(cohort)
+        if folder.finished and (self._out / "model").is_dir():
+            folder.log.emit("note", message="This run had already finished.")
             return
+        if not (cohort.in_order or self._as_first_release):  # whose fits have ordinal heads
+            recipe = self._recipe = without_order(recipe)
+        if usable and not cohort.usable:  # reading the scans would only delay the news
+            report_problems(cohort, folder.log)
         shares = stage_shares(recipe, len(cohort.entries))
-        dataset = self._intake(cohort, shares["prepare"])
+        dataset, design = self._intake(cohort, shares["prepare"])
         contents = sorted((s.key, s.content.digest) for s in dataset.samples if s.content)
-        self._folder.confirm(CONTENTS, digest(contents))
-        self._folder.commit()
+        folder.confirm(CONTENTS, digest(contents))
+        folder.commit()
         write_text(self._out / "recipe.toml", recipe_toml(recipe))
         ordered = is_normal(cohort.classes[0]) if recipe.ordered is None else recipe.ordered
 
@@ -82,47 +89,90 @@ class TrainingRun:
         ]
         waiting = [job for job in extractions if not job.path.exists()]
         stages.run("Running the backbones", shares["features"], _extract, waiting)
-        fits = _fits(plan, dataset.scored)
+        splits = list(design.splits())
+        fits = [
+            Fit(plan, member, *split) for member in range(len(recipe.members)) for split in splits
+        ]
         unfitted = [fit for fit in fits if not fit.path(".npz").exists()]
         stages.run("Training", shares["fits"], _fit, unfitted)
-        starting = self._starting_scores(dataset, ordered)
 
+        outcomes = gather(recipe, dataset, design, fits, ordered, self._base_manifest)
+        starting = self._starting_scores(dataset, outcomes.rows, ordered)
         stages.announce("Fusing and evaluating")
-        outcomes = gather(recipe, dataset, fits, ordered, self._base_manifest)
-        scored = [dataset.entries[row] for row in np.flatnonzero(dataset.scored)]
         predictions = replace(
-            outcomes.predictions,
-            baselines=baseline_values(cohort, scored, recipe.baselines),
-            starting_model=starting,
-            notes=[*report_notes(cohort), *outcomes.predictions.notes],
+            self._in_context(cohort, dataset, design, outcomes), starting_model=starting
         )
         metrics = write_evaluation(self._out, predictions, recipe.name)
-        self._write_bundles(dataset, fits, outcomes, metrics)
-        self._folder.commit(finished=True)
+        self._write_bundles(dataset, design, fits, outcomes, metrics)
+        folder.commit(finished=True)
         shutil.rmtree(self._out / WORK, ignore_errors=True)
 
-    def _resume_as_begun(self) -> None:
-        """0.1.0's recipes `default` and `bundled`, the only guided ones, had other networks. A run
-        that began under one of them goes on with the recipe that it stored.
-        """
-        path = self._out / "recipe.toml"
-        if self._folder.begun_by_first_release and path.is_file():
-            begun, keys = load_recipe(path), {"name", "description", "folds", "repeats", "data"}
-            same = begun.model_dump(include=keys) == self._recipe.model_dump(include=keys)
-            if same and begun.training.guide:
-                self._recipe = begun
+    def _start(self, cohort: Cohort) -> None:
+        identity = {
+            "recipe": digest(settings_dump(self._recipe)),
+            "starting model": self._base_manifest.identity if self._base_manifest else "",
+        }
+        if not self._as_first_release:
+            identity[DESIGN] = design_identity(cohort)
+            check_study(cohort, self._recipe)
+        self._folder.start(identity | {"scans or labels": cohort_identity(cohort)})
 
-    def _intake(self, cohort: Cohort, share: float) -> Dataset:
+    def _intake(self, cohort: Cohort, share: float) -> tuple[Dataset, Design]:
         """Scans are read even when the table has faults, so that all problems show at once."""
-        recipe, dataset = self._recipe, None
-        if cohort.entries:
-            slicing = slicing_for(recipe.slicing, cohort.entries)
-            margin = tile_margin(recipe.augment)
-            samples = prepare_all(self._stages, share, cohort.entries, slicing, margin, self._cache)
-            dataset = build_dataset(cohort, samples, slicing, recipe.folds, self._cache, self._base)
+        recipe, base, dataset, design = self._recipe, self._base_manifest, None, None
+        if entries := cohort.entries:
+            slicing, margin = slicing_for(recipe.slicing, entries), tile_margin(recipe.augment)
+            measure = needs_volumes(cohort, recipe) or bool(base and base.fusion.volumes)
+            measure &= not self._as_first_release
+            samples = prepare_all(
+                self._stages, share, entries, slicing, margin, self._cache, measure
+            )
+            dataset = build_dataset(
+                cohort,
+                samples,
+                slicing,
+                recipe.folds,
+                self._cache,
+                self._base,
+                recipe.fusion.volumes,
+            )
+        if dataset and cohort.usable:
+            design = self._design(cohort, dataset)
         report_problems(cohort, self._folder.log)
-        assert dataset, "a cohort without usable scans has a fatal problem"
-        return dataset
+        assert dataset and design, "a cohort without usable scans has a fatal problem"
+        return dataset, design
+
+    def _design(self, cohort: Cohort, dataset: Dataset) -> Design:
+        """Now with the subjects that the images give away, and without the refused scans."""
+        recipe, entries = self._recipe, dataset.entries
+        if self._as_first_release:
+            recipe = recipe.model_copy(update={"split": "random"})
+            entries = [replace(entry, site="", scanner="") for entry in entries]
+        else:
+            cohort.problems += check_measured(cohort, recipe.baselines, entries, dataset.sizes)
+        design = plan_design(cohort, entries, dataset.subjects.tolist(), recipe, dataset.scored)
+        cohort.problems += design.problems
+        return design
+
+    def _in_context(
+        self, cohort: Cohort, dataset: Dataset, design: Design, outcomes: Outcomes
+    ) -> Predictions:
+        """The predictions, with who the people are and how the study was done."""
+        recipe, rows, entries = self._recipe, outcomes.rows, dataset.entries
+        facts = facts_of(cohort, entries, dataset.sizes)
+        splits = [(train, test) for repeat, _, train, test in design.splits() if not repeat]
+        baselines = baseline_values(
+            cohort, recipe.baselines, entries, dataset.sizes, dataset.subjects, splits
+        )
+        base, excluded = self._base_manifest, len(cohort.exclusions)
+        return replace(
+            outcomes.predictions,
+            baselines={name: values[rows] for name, values in baselines.items()},
+            notes=[*report_notes(cohort), *outcomes.predictions.notes],
+            left_out=exclusions_by_reason(cohort),
+            facts=facts[rows],
+            study=training_study(recipe, dataset, design, facts, outcomes.fusion, base, excluded),
+        )
 
     def _plan(self, cohort: Cohort, dataset: Dataset) -> Plan:
         return Plan(
@@ -144,31 +194,34 @@ class TrainingRun:
             ],
         )
 
-    def _starting_scores(self, dataset: Dataset, ordered: bool) -> Array | None:
+    def _starting_scores(self, dataset: Dataset, rows: Array, ordered: bool) -> Array | None:
         """What the base bundle says of the scored scans, if it answers the same question."""
         base, manifest = self._base, self._base_manifest
-        if not (base and manifest and dataset.scored.any() and _same_views(manifest, dataset)):
+        if not (base and manifest and len(rows) and _same_views(manifest, dataset)):
             return None
         if manifest.classes != dataset.classes and not (manifest.ordered and ordered):
             return None
-        logits = score_cohort(self._stages, 0, base, manifest, dataset, self._cache)
-        return manifest.fusion.probabilities(logits, manifest.default_fusion)
+        logits = score_cohort(self._stages, 0, base, manifest, dataset, rows, self._cache)
+        volumes = volume_logs(dataset.sizes, list(manifest.fusion.volumes))[rows]
+        return manifest.fusion.probabilities(logits, manifest.default_fusion, None, volumes)
 
     def _write_bundles(
         self,
         dataset: Dataset,
+        design: Design,
         fits: list[Fit],
         outcomes: Outcomes,
         metrics: Metrics,
     ) -> None:
         recipe, base = self._recipe, self._base_manifest
+        trained = np.flatnonzero(~design.test)
         fields = {
             "name": recipe.name,
             "classes": dataset.classes,
             "slicing": dataset.slicing,
             "members": [member.spec_in(dataset.slicing) for member in recipe.members],
             "fusion": outcomes.fusion,
-            "card": make_card(recipe.card, base, dataset.ages, metrics),
+            "card": make_card(recipe.card, base, dataset.ages[trained], metrics),
         }
         if base and not dataset.scored.any() and _same_views(base, dataset):
             # Fitted on people the networks already knew, a new calibration would be too sure.
@@ -177,17 +230,19 @@ class TrainingRun:
                 fields["fusion"] = base.fusion
         if dataset.slicing.pictures:
             thumbnails = [sample.array(self._cache, "thumbnail") for sample in dataset.samples]
-            fields["likeness"] = Likeness.of(np.array(thumbnails))
+            fields["likeness"] = Likeness.of(np.array(thumbnails)[trained])
         inherited = read_fingerprints(self._base)
         for fold, fusion in outcomes.fold_fusions.items() if recipe.keep_folds else ():
             own = [fit for fit in fits if (fit.repeat, fit.fold) == (0, fold)]
             prints = np.concatenate([inherited, dataset.fingerprints[own[0].train]])
-            write_bundle(self._out / "folds" / str(fold), own, prints, fields | {"fusion": fusion})
+            # Other names come from the table, and may be no folder's.
+            name = design.names[fold] if all(map(str.isdecimal, design.names)) else str(fold)
+            write_bundle(self._out / "folds" / name, own, prints, fields | {"fusion": fusion})
         views = {name: evaluate(alone) for name, alone in outcomes.by_view.items()}
         write_bundle(
             self._out / "model",
             [fit for fit in fits if fit.fold is None],
-            np.concatenate([inherited, dataset.fingerprints]),
+            np.concatenate([inherited, dataset.fingerprints[trained]]),
             fields,
             metrics | {"views": views},
         )
@@ -197,30 +252,14 @@ def _same_views(base: Manifest, dataset: Dataset) -> bool:
     return all(view in base.slicing.views for view in dataset.slicing.default_views)
 
 
-def _fits(plan: Plan, scored: Array) -> list[Fit]:
-    """Scans that are not scored always train. If none is, all are held out to fit the fusion."""
-    recipe, everyone = plan.recipe, np.arange(len(plan.labels))
-    rows = everyone[scored] if scored.any() else everyone
-    splits: list[tuple[int, int | None, Array]] = []
-    for repeat in range(recipe.repeats):
-        seed = [recipe.seed, repeat]
-        folds = assign_folds(plan.subjects[rows], plan.labels[rows], recipe.folds, seed)
-        splits += [(repeat, fold, rows[folds == fold]) for fold in range(recipe.folds)]
-    return [
-        Fit(plan, member, repeat, fold, np.setdiff1d(everyone, test), test)
-        for member in range(len(recipe.members))
-        for repeat, fold, test in [*splits, (0, None, everyone[:0])]
-    ]
-
-
 # These two import torch only in the process that does the work.
-def _extract(job: Extraction) -> None:
+def _extract(job: Extraction) -> DeviceNote | None:
     from trainer.fit.inputs import extract
 
-    extract(job)
+    return on_best_device(extract, job)
 
 
-def _fit(fit: Fit) -> None:
+def _fit(fit: Fit) -> DeviceNote | None:
     from trainer.fit.fold import run_fit
 
-    run_fit(fit)
+    return on_best_device(run_fit, fit)

@@ -4,8 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ad_viewer.analysis.report.wording import RESEARCH_ONLY, limits
-from ad_viewer.models.manifest import Manifest
+from ad_viewer.models.manifest import Manifest, confound_words
 from trainer.evaluate.metrics import Metrics, shown
+
+_HELD_OUT = {  # by the kind of design
+    "random": "Cross-validated by subject on",
+    "folds": "Cross-validated by subject, in folds that the label table gave, on",
+    "site": "Cross-validated by leaving out one site at a time, on",
+    "test": "Tested on a held-out part of",
+}
 
 
 def model_card(manifest: Manifest, metrics: Metrics | None) -> str:
@@ -27,6 +34,7 @@ def model_card(manifest: Manifest, metrics: Metrics | None) -> str:
     ]
     parts = [
         f"# {_text(manifest.name)}",
+        *([f"**{_text(card.doubt)}**"] if card.doubt else []),
         _text(" ".join([RESEARCH_ONLY, *limits(manifest)])),
         _text(f"Classes: {', '.join(manifest.class_titles.values())}."),
         "## Performance",
@@ -90,13 +98,22 @@ def _performance(metrics: Metrics) -> list[str]:
             for name, found in metrics["views"].items()
         ),
     ]
+    confounds = [
+        (confound_words([name]).capitalize(), shown(found["alone"]), shown(found["allowed_for"]))
+        for name, found in metrics["confounds"].items()
+        if found
+    ]
     balance = ", ".join(f"{count} {name}" for name, count in metrics["class_subjects"].items())
     return [
         _text(
-            f"Cross-validated by subject on {metrics['subjects']} people ({balance}), with 95% "
+            f"{_HELD_OUT[metrics['study']['design']]} {metrics['subjects']} people ({balance}), with 95% "
             f"bootstrap intervals, on the default slices and from the image alone. The "
             "probabilities assume that balance of classes."
         ),
         table(("Measure", "Model", *(f"{name} alone" for name in baselines)), rows),
         table(("Part", "AUC"), [(title, shown(found)) for title, found in parts]),
+        *(
+            [table(("Confound", "Its AUC alone", "The model's, allowing for it"), confounds)]
+            * bool(confounds)
+        ),
     ]

@@ -35,7 +35,10 @@ def make_card(given: Provenance, base: Manifest | None, ages: Array, metrics: Me
     known = ages[np.isfinite(ages)]
     headline = metrics["first_against_rest"] if metrics["ordered"] else metrics
     figures = {name: headline[name] for name in ("auc", "balanced_accuracy")}
+    # Unless it is measured afresh, what was wrong with the base is still taken to be wrong.
+    inherited = base.card.confounded_by if base and not metrics["subjects"] else ()
     return Card(
+        confounded_by=metrics["confounded_by"] or inherited,
         **fields,
         ages=(int(known.min()), int(known.max())) if 2 * len(known) > len(ages) else None,
         subjects=metrics["class_subjects"],

@@ -16,7 +16,7 @@ from trainer.cohort.classes import check_class_sizes
 from trainer.cohort.grouping import assign_subjects
 from trainer.cohort.labelling import Cohort, Entry
 from trainer.cohort.problems import counted, examples
-from trainer.cohort.tables import find_column, parse_number
+from trainer.cohort.tables import parse_number
 from trainer.data.preparation import Sample
 from trainer.events import EventLog
 from trainer.jobs.stages import RunError
@@ -39,11 +39,19 @@ class Dataset:
     def ages(self) -> Array:
         return np.array([np.nan if e.age is None else e.age for e in self.entries], float)
 
+    @property
+    def sizes(self) -> list[dict[str, float]]:
+        return [sample.sizes for sample in self.samples]
+
+
+def mostly_pictures(entries: Sequence[Entry]) -> bool:
+    pictures = sum(entry.source.lower().endswith(tuple(PICTURE_SUFFIXES)) for entry in entries)
+    return 2 * pictures > len(entries)
+
 
 def slicing_for(slicing: Slicing, entries: Sequence[Entry]) -> Slicing:
     """The recipe's slicing or, for a cohort of pictures, its views applied to whole pictures."""
-    pictures = sum(entry.source.lower().endswith(tuple(PICTURE_SUFFIXES)) for entry in entries)
-    if slicing.pictures or 2 * pictures <= len(entries):
+    if slicing.pictures or not mostly_pictures(entries):
         return slicing
     by_channel = {view.channel: view for view in reversed(slicing.default_views)}
     kept = {"channel", "contour", "smoothing", "pixels"}
@@ -58,14 +66,20 @@ def build_dataset(
     folds: int,
     cache: Path,
     base: Path | None,
+    volumes: Sequence[str] = (),
 ) -> Dataset | None:
-    """Adds what it finds to the cohort's problems and notes. None if no scan is usable."""
+    """Adds to the cohort's problems, notes and exclusions. None if no scan is usable.
+
+    Every scan that is kept has all of `volumes`.
+    """
     pairs = []
     for entry, sample in zip(cohort.entries, samples, strict=True):
         if sample.reason:
             cohort.complain(f"{entry.name}: {sample.reason}", "It is left out until replaced.")
+            cohort.exclude(entry.name, sample.reason)
         else:
-            pairs.append((entry if entry.age else replace(entry, age=sample.age), sample))
+            known = replace(entry, age=entry.age or sample.age, sex=entry.sex or sample.sex)
+            pairs.append((known, sample))
     common = _common_slicing(cohort, slicing, [sample for _, sample in pairs])
     if not common:
         return None
@@ -76,7 +90,11 @@ def build_dataset(
             f"{examples(lacking)}.",
             "They are left out: scored on other slices, they could give away their class.",
         )
+    for name in lacking:
+        cohort.exclude(name, "It lacks some of the default slices.")
     pairs = [(entry, sample) for entry, sample in pairs if sample.tiles.keys() >= needed]
+    if not (pairs := _with_volumes(cohort, pairs, volumes)):
+        return None
     entries, samples = [entry for entry, _ in pairs], [sample for _, sample in pairs]
     prints = np.stack([sample.array(cache, "fingerprint") for sample in samples])
     sketches = np.stack([s.array(cache, "sketch") for s in samples]) if slicing.pictures else None
@@ -113,12 +131,9 @@ def unseen_by(bundle: Path | None, subjects: Array, fingerprints: Array, notes: 
     return ~np.isin(subjects, list(seen))
 
 
-def baseline_values(
-    cohort: Cohort, entries: Sequence[Entry], names: Sequence[str]
-) -> dict[str, Array]:
-    """The table's numeric columns of those names, NaN where a cell is no number."""
-    columns = filter(None, (find_column(cohort.columns, name) for name in names))
-    return {c: np.array([parse_number(e.row[c]) for e in entries], float) for c in columns}
+def column_values(entries: Sequence[Entry], column: str) -> Array:
+    """A column of the table, NaN where a cell is no number."""
+    return np.array([parse_number(entry.row.get(column, "")) for entry in entries], float)
 
 
 def report_problems(cohort: Cohort, log: EventLog) -> None:
@@ -134,6 +149,27 @@ def report_problems(cohort: Cohort, log: EventLog) -> None:
 def report_notes(cohort: Cohort) -> list[str]:
     problems = [f"{problem.message} {problem.remedy}" for problem in cohort.problems]
     return [*cohort.notes, *problems]
+
+
+def _with_volumes(
+    cohort: Cohort, pairs: list[tuple[Entry, Sample]], volumes: Sequence[str]
+) -> list[tuple[Entry, Sample]]:
+    """As with slices, the mere lack of a volume could give away a class."""
+    lacks = {e.name: [name for name in volumes if name not in s.sizes] for e, s in pairs}
+    lacking = [name for name, missing in lacks.items() if missing]
+    for name in lacking:
+        cohort.exclude(name, f"The fusion needs volumes that it lacks: {', '.join(lacks[name])}.")
+    if lacking:
+        most = 2 * len(lacking) > len(pairs)
+        cohort.complain(
+            f"Some of the fusion's volumes cannot be measured in {counted(len(lacking), 'scan')}: "
+            f"{examples(lacking)}.",
+            "Volumes need whole, still heads. Give those, or take the volumes out of the fusion."
+            if most
+            else "They are left out: scored without them, they could give away their class.",
+            fatal=most,
+        )
+    return [(entry, sample) for entry, sample in pairs if not lacks[entry.name]]
 
 
 def _common_slicing(cohort: Cohort, slicing: Slicing, samples: list[Sample]) -> Slicing | None:

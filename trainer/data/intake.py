@@ -27,6 +27,11 @@ def cohort_identity(cohort: Cohort) -> str:
     return digest(sorted(facts, key=str))
 
 
+def design_identity(cohort: Cohort) -> str:
+    """Changes with what decides the folds and the confounds, beyond `cohort_identity`."""
+    return digest(sorted((e.name, e.site, e.scanner, e.split) for e in cohort.entries))
+
+
 def prepare_all(
     stages: Stages,
     share: float,
@@ -34,9 +39,11 @@ def prepare_all(
     slicing: Slicing,
     margin: float,
     cache: Path,
+    measure: bool = False,
 ) -> list[Sample]:
     requests = [
-        TileRequest(str(Path(e.source).absolute()), slicing, margin, cache) for e in entries
+        TileRequest(str(Path(e.source).absolute()), slicing, margin, cache, measure)
+        for e in entries
     ]
     # A full disk or a killed worker is no fault of the scan, so it ends the run. Leaving the scan
     # out would change the folds, and the same command would no longer resume to the same result.

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ad_viewer import __version__
-from ad_viewer.analysis.batch.content import Content, read_content
+from ad_viewer.analysis.batch.content import Content, read_content, segmenter_identity
+from ad_viewer.analysis.sizes import sizes_of
 from ad_viewer.analysis.workup import Workup, work_up
 from ad_viewer.imaging.formats.sources import split_source, stamps
 from ad_viewer.imaging.gate.verdict import Refusal
@@ -25,6 +26,7 @@ class TileRequest:
     slicing: Slicing
     margin: float  # of a tile's side, kept all round for augmentation
     cache: Path
+    measure: bool = False  # segment it too
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Sample:
     tiles: dict[str, int] = field(default_factory=dict)  # by view, for those it covers whole
     age: float | None = None
     content: Content | None = None  # the key is no proof: two files can share size and time
+    sex: str = ""
+    sizes: dict[str, float] = field(default_factory=dict)  # see `sizes_of`
 
     def array(self, cache: Path, name: str) -> Array:
         return read_array(cache, self.key, name)
@@ -66,6 +70,7 @@ def source_stamp(source: str) -> str:
 
 def prepare_sample(request: TileRequest) -> Sample:
     settings = [settings_dump(request.slicing), request.margin, __version__]
+    settings += [segmenter_identity()] if request.measure else []
     key = digest([source_stamp(request.source), *settings])
     record = request.cache / f"{key}.json"
     stored = json.loads(record.read_bytes()) if record.exists() else {}
@@ -98,4 +103,5 @@ def _cut(request: TileRequest, key: str, workup: Workup) -> Sample:
         counts[view.name] = len(tiles)
     with atomic_path(request.cache / f"{key}.npz") as scratch:
         np.savez(scratch, allow_pickle=False, **workup.identifiers)
-    return Sample(key, None, counts, workup.visit.patient.age)
+    visit = workup.measure() if request.measure else workup.visit
+    return Sample(key, None, counts, visit.patient.age, None, visit.patient.sex, sizes_of(visit))

@@ -1,4 +1,4 @@
-"""Every split is by subject, and stratified by class."""
+"""Every split is by subject, and stratified by class and, where it is known, by site."""
 
 import numpy as np
 
@@ -16,10 +16,15 @@ def subject_classes(subjects: Array, labels: Array) -> tuple[Array, Array]:
     return owners, classes
 
 
-def assign_folds(subjects: Array, labels: Array, folds: int, seed: int | list[int]) -> Array:
-    """Each scan's fold. Subjects are shuffled within their class, then dealt out in turn."""
+def assign_folds(
+    subjects: Array, labels: Array, folds: int, seed: int | list[int], sites: Array | None = None
+) -> Array:
+    """Each scan's fold. Subjects are shuffled within their class and site, then dealt in turn."""
     owners, classes = subject_classes(subjects, labels)
     shuffled = np.random.default_rng(seed).permutation(len(classes))
+    if sites is not None:
+        site_of = sites[np.unique(owners, return_index=True)[1]]
+        shuffled = shuffled[np.argsort(site_of[shuffled], kind="stable")]
     dealt = shuffled[np.argsort(classes[shuffled], kind="stable")]
     fold_of = np.empty(len(classes), int)
     fold_of[dealt] = np.arange(len(classes)) % folds

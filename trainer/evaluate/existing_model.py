@@ -15,6 +15,7 @@ from trainer.evaluate.report import write_evaluation
 from trainer.jobs.run_folder import CACHE, RunFolder
 from trainer.jobs.stages import RunError, Stages
 from trainer.recipes.loading import Recipe
+from trainer.study.baselines import check_baselines, measured_baselines
 
 
 def evaluate_bundle(
@@ -25,9 +26,11 @@ def evaluate_bundle(
     found = search([data] if data.is_dir() else [], exclude=[folder.path])
     cohort = cohort_for_model(manifest, found.sources, data, labels, recipe.data, found.passed_over)
     folder.start({"evaluated model": manifest.identity, "scans or labels": cohort_identity(cohort)})
+    cohort.problems += check_baselines(cohort, recipe.baselines)
     report_problems(cohort, folder.log)
     sources = [entry.source for entry in cohort.entries]
-    batch = Batch(sources, bundle, manifest, folder.path / CACHE, volumes=False, timeout=None)
+    volumes = bool(measured_baselines(cohort, recipe.baselines))
+    batch = Batch(sources, bundle, manifest, folder.path / CACHE, volumes=volumes, timeout=None)
     run, stage = BatchRun(with_labels(batch, cohort), pool=stages.pool), "Scoring"
     stages.announce(stage, 0, len(sources))
     try:

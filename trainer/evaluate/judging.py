@@ -5,19 +5,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ad_viewer.analysis.batch.engine import BatchRun
 from ad_viewer.analysis.batch.task import Traits
 from ad_viewer.analysis.exports import Record
+from ad_viewer.analysis.sizes import volume_logs
 from ad_viewer.imaging.scan import Array
 from trainer.cohort.grouping import assign_subjects
 from trainer.cohort.labelling import Cohort, Entry
 from trainer.cohort.problems import counted, examples
-from trainer.data.dataset import baseline_values, report_notes
+from trainer.data.dataset import report_notes
+from trainer.data.splits import assign_folds
 from trainer.evaluate.predictions import Predictions
+from trainer.study.baselines import baseline_values, check_measured
+from trainer.study.methods import evaluation_study
+from trainer.study.people import exclusions_by_reason, facts_of
+
+_FOLDS = 5  # for a baseline that has to be fitted
 
 
 class NothingToEvaluate(Exception):
@@ -64,11 +71,25 @@ def judge(cohort: Cohort, run: BatchRun, baselines: Sequence[str]) -> tuple[Pred
     def table(rows: list[dict[str, float]]) -> Array:
         return np.array([[row[name] for name in manifest.classes] for row in rows])
 
-    records, entries = [scan.record for scan in scans], [scan.entry for scan in scans]
+    records = [scan.record for scan in scans]
+    entries = [replace(x.entry, sex=x.entry.sex or x.record["sex"] or "") for x in scans]
     own = [record["members_before_fusion"] for record in records]
     members = {m.name: table([each[m.name] for each in own]) for m in manifest.members}
     stacked, rule = np.stack(list(members.values()), axis=1), records[0]["fusion"]
-    rules = {name: x.apply(stacked, manifest.ordered) for name, x in manifest.fusion.rules.items()}
+    sizes, fusion = [scan.traits.sizes for scan in scans], manifest.fusion
+    volumes = volume_logs(sizes, list(fusion.volumes))
+    rules = {name: fusion.fuse(stacked, name, None, volumes) for name in fusion.rules}
+    if fusion.volumes:
+        rules[f"{rule} without volumes"] = fusion.fuse(stacked, rule)
+    if unmeasured := [
+        e.name for e, logs in zip(entries, volumes, strict=True) if np.isnan(logs).any()
+    ]:
+        notes.append(
+            f"The model's volumes are missing for {counted(len(unmeasured), 'scan')}, which the "
+            f"networks alone judged: {examples(unmeasured)}."
+        )
+    if problems := check_measured(cohort, baselines, entries, sizes):
+        raise NothingToEvaluate(" ".join(f"{each.message} {each.remedy}" for each in problems))
     if any(record["age_used"] for record in records):
         # Never the headline: where labels follow age, these would flatter a model that is blind.
         rules[f"{rule} with age"] = table([record["probabilities"] for record in records])
@@ -76,20 +97,27 @@ def judge(cohort: Cohort, run: BatchRun, baselines: Sequence[str]) -> tuple[Pred
             "The figures are of the image alone. Each scan's own result also allows for its age: "
             f"the report gives those under “{rule} with age”."
         )
+    people = [subjects[entry.source] for entry in entries]
+    labels = np.array([manifest.classes.index(entry.label) for entry in entries])
+    folds = assign_folds(np.array(people), labels, _FOLDS, 0)
+    splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(_FOLDS)]
+    excluded = exclusions_by_reason(cohort) | left_out
     predictions = Predictions(
         manifest.classes,
         manifest.ordered,
         scans=[entry.name for entry in entries],
-        subjects=[subjects[entry.source] for entry in entries],
+        subjects=people,
         folds=np.zeros(len(entries), int),
-        labels=np.array([manifest.classes.index(entry.label) for entry in entries]),
+        labels=labels,
         members=members,
         rules=rules,
         default_rule=rule,
         ages=np.array([record["age"] for record in records], float),
-        baselines=baseline_values(cohort, entries, baselines),
+        baselines=baseline_values(cohort, baselines, entries, sizes, np.array(people), splits),
         notes=[*report_notes(cohort), *notes],
-        left_out=dict(left_out),
+        left_out=excluded,
+        facts=facts_of(cohort, entries, sizes),
+        study=evaluation_study(manifest, people, labels, sum(map(len, excluded.values()))),
     )
     return predictions, notes
 

@@ -11,82 +11,36 @@ import numpy as np
 
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.fusion import decide, is_inconclusive
+from ad_viewer.models.manifest import confound_words
 from trainer.evaluate import statistics as stats
+from trainer.evaluate.cases import Cases
 from trainer.evaluate.predictions import Predictions
-from trainer.evaluate.statistics import estimate
+from trainer.evaluate.statistics import estimate, shown
+from trainer.evaluate.verdicts import verdicts
+from trainer.study.confounds import by_group, check_confounds
+from trainer.study.people import Facts, describe_people
+
+__all__ = ["Metrics", "evaluate", "headline_rows", "shown"]
 
 Metrics = dict[str, Any]
 _ALL_SUBSETS_UP_TO = 8  # members
 _CALIBRATION_BINS = 5
 
 
-class Cases:
-    """One case a subject, however many scans they have; two, if their label changed."""
-
-    def __init__(self, predictions: Predictions) -> None:
-        self.classes, self.ordered = predictions.classes, predictions.ordered
-        people = np.unique(predictions.subjects, return_inverse=True)[1]
-        pairs = np.column_stack([people, predictions.labels]).astype(int)
-        cases, self._case_of_scan = np.unique(pairs, axis=0, return_inverse=True)
-        self.subjects, self.labels = cases.T
-        self.weights = stats.bootstrap_weights(self.subjects, self.labels)
-        self.impaired = self.labels > 0
-
-    def pool(self, values: Array) -> Array:
-        """The mean over each case's scans, skipping NaN."""
-        sums, counts = np.zeros((2, len(self.labels), *values.shape[1:]))
-        np.add.at(sums, self._case_of_scan, np.nan_to_num(values))
-        np.add.at(counts, self._case_of_scan, np.isfinite(values))
-        return stats.ratio(sums, counts)
-
-    def right(self, probabilities: Array) -> Array:
-        return decide(probabilities, self.ordered) == self.labels
-
-    def confusion(self, probabilities: Array, weights: Array) -> Array:
-        decided = decide(probabilities, self.ordered)
-        return stats.confusion(self.labels, decided, len(self.classes), weights)
-
-    def class_aucs(self, probabilities: Array, weights: Array) -> Array:
-        columns = enumerate(probabilities.T)
-        return np.stack([stats.auc(self.labels == c, p, weights) for c, p in columns], axis=1)
-
-    def auc(self, probabilities: Array, weights: Array) -> Array:
-        """The headline: normal against the rest where there is a normal class, else the mean."""
-        if self.ordered:
-            return stats.auc(~self.impaired, probabilities[:, 0], weights)
-        return stats.mean_of_defined(self.class_aucs(probabilities, weights))
-
-    def headline(self, probabilities: Array, weights: Array) -> dict[str, Array]:
-        weights = weights * np.isfinite(probabilities[:, 0])
-        rates = stats.class_rates(self.confusion(probabilities, weights))
-        return {
-            "auc": self.auc(probabilities, weights),
-            "balanced_accuracy": stats.mean_of_defined(rates["sensitivity"]),
-            "accuracy": stats.mean(self.right(probabilities), weights),
-        }
-
-    def pair_aucs(self, scores: dict[tuple[int, int], Array]) -> Metrics:
-        """`scores` holds, for two classes, what should be higher in the second."""
-        found = {}
-        for (a, b), score in scores.items():
-            score = np.where(np.isin(self.labels, (a, b)), score, np.nan)
-            name = f"{self.classes[a]} vs {self.classes[b]}"
-            found[name] = estimate(stats.auc(self.labels == b, score, self.weights))
-        return found
-
-
 def evaluate(predictions: Predictions) -> Metrics:
-    cases = Cases(predictions)
-    classes = predictions.classes
+    classes, scans = predictions.classes, len(predictions.scans)
+    cases = Cases(classes, predictions.ordered, predictions.subjects, predictions.labels)
+    ages = np.full(scans, np.nan) if predictions.ages is None else predictions.ages
+    facts = predictions.facts or Facts.unknown(scans)
     members = {name: cases.pool(p) for name, p in predictions.members.items()}
     rules = {name: cases.pool(p) for name, p in predictions.rules.items()}
     fused = rules[predictions.default_rule]
-    columns = {"age": predictions.ages, **predictions.baselines}
+    columns = {"age": ages, **predictions.baselines}
     metrics = {
         "classes": list(classes),
         "ordered": predictions.ordered,
         "default_rule": predictions.default_rule,
-        "scans": len(predictions.scans),
+        "scans": scans,
         "subjects": len(set(predictions.subjects)),
         "class_subjects": {name: int((cases.labels == c).sum()) for c, name in enumerate(classes)},
         "bootstrap_draws": len(cases.weights) - 1,
@@ -105,20 +59,18 @@ def evaluate(predictions: Predictions) -> Metrics:
         "baselines": {
             name: _baseline(cases, cases.pool(values), fused)
             for name, values in columns.items()
-            if values is not None and np.isfinite(values).any()
+            if np.isfinite(values).any()
         },
         "starting_model": _starting_model(cases, predictions.starting_model, fused),
         "repeats": _repeats(cases, predictions.repeats),
+        "people": describe_people(classes, predictions.subjects, predictions.labels, ages, facts),
+        "groups": by_group(cases, fused, ages, facts),
+        "confounds": check_confounds(cases, fused, ages, facts),
+        "study": predictions.study,
         "notes": list(predictions.notes),
         "left_out": dict(predictions.left_out),
     }
-    return metrics | _verdicts(metrics)
-
-
-def shown(found: dict[str, float] | None, digits: int = 2) -> str:
-    """An estimate in words."""
-    words = "{value:.{digits}f} ({low:.2f} to {high:.2f})"
-    return words.format(**found, digits=digits) if found else "not defined"
+    return metrics | verdicts(metrics)
 
 
 def _estimates(draws: dict[str, Array]) -> Metrics:
@@ -127,6 +79,16 @@ def _estimates(draws: dict[str, Array]) -> Metrics:
 
 def _values(draws: dict[str, Array]) -> dict[str, float | None]:
     return {name: float(v[0]) if np.isfinite(v[0]) else None for name, v in draws.items()}
+
+
+def _pair_aucs(cases: Cases, scores: dict[tuple[int, int], Array]) -> Metrics:
+    """`scores` holds, for two classes, what should be higher in the second."""
+    found = {}
+    for (a, b), score in scores.items():
+        score = np.where(np.isin(cases.labels, (a, b)), score, np.nan)
+        name = f"{cases.classes[a]} vs {cases.classes[b]}"
+        found[name] = estimate(stats.auc(cases.labels == b, score, cases.weights))
+    return found
 
 
 def _fused(cases: Cases, fused: Array) -> Metrics:
@@ -141,7 +103,7 @@ def _fused(cases: Cases, fused: Array) -> Metrics:
     }
     unsure = is_inconclusive(fused, cases.ordered)
     called = decide(fused, cases.ordered) > 0
-    binary = stats.class_rates(stats.confusion(1 * cases.impaired, 1 * called, 2, weights))
+    binary = cases.first_against_rest(fused)
     logs = np.log(np.maximum(fused, 1e-12))
     pairs = combinations(range(len(classes)), 2)
     return {
@@ -149,16 +111,15 @@ def _fused(cases: Cases, fused: Array) -> Metrics:
         "first_against_rest": _estimates(
             {
                 "auc": rates["auc"][:, 0],
-                "balanced_accuracy": binary["sensitivity"].mean(axis=1),
-                "sensitivity": binary["sensitivity"][:, 1],
-                "specificity": binary["sensitivity"][:, 0],
+                "balanced_accuracy": (binary["sensitivity"] + binary["specificity"]) / 2,
+                **binary,
             }
         ),
         "by_class": {
             name: _estimates({rate: values[:, c] for rate, values in rates.items()})
             for c, name in enumerate(classes)
         },
-        "pairs": cases.pair_aucs({(a, b): logs[:, b] - logs[:, a] for a, b in pairs}),
+        "pairs": _pair_aucs(cases, {(a, b): logs[:, b] - logs[:, a] for a, b in pairs}),
         "calibration": _calibration(cases, fused[:, 0]),
         "inconclusive": _estimates(
             {
@@ -217,7 +178,7 @@ def _baseline(cases: Cases, values: Array, fused: Array) -> Metrics:
         "higher_in_first_class": not rising,
         "auc": estimate(own),
         "model_gain": estimate(model - own),
-        "pairs": cases.pair_aucs(dict.fromkeys(pairs, score)),
+        "pairs": _pair_aucs(cases, dict.fromkeys(pairs, score)),
     }
 
 
@@ -256,47 +217,6 @@ def _repeats(cases: Cases, repeats: list[dict[str, Array]]) -> Metrics | None:
     return {"count": len(repeats), "balanced_accuracy": scores, "anova": anova}
 
 
-def _comparison(gain: dict[str, float]) -> str:
-    if gain["high"] < 0:
-        return "worse"
-    return "better" if gain["low"] > 0 else "no better"
-
-
-def _verdicts(metrics: Metrics) -> Metrics:
-    """A claim holds only where its whole interval does."""
-    auc, start = metrics["auc"], metrics["starting_model"]
-    above_chance = auc["low"] > 0.5 if auc else None
-    gain = start and start["model_gain"]
-    above_start = gain["low"] > 0 if gain else None
-    verdicts: list[tuple[bool | None, str]] = []
-    if not metrics["subjects"]:
-        text = "Not measured: too few subjects are new to the starting model to score it honestly."
-        verdicts.append((False, text))
-    elif above_chance is None:
-        verdicts.append((None, "These subjects cannot show whether the model tells classes apart."))
-    else:
-        claim = "better than chance" if above_chance else "no better than chance on this evidence"
-        text = f"The model is {claim}: its AUC is {shown(auc)}, where guessing gives 0.50."
-        verdicts.append((above_chance, text))
-    if gain:
-        claim = _comparison(gain)
-        text = f"It is {claim} than the starting model: the AUC changed by {shown(gain)}."
-        verdicts.append((above_start, text))
-    for name, baseline in metrics["baselines"].items():
-        if lead := baseline["model_gain"]:
-            claim = _comparison(lead)
-            text = f"It is {claim} than {name} alone, whose AUC is {shown(baseline['auc'])}."
-            verdicts.append((lead["low"] > 0, text))
-    if above_chance and min(filter(None, metrics["class_subjects"].values())) < 10:
-        text = "A class has fewer than 10 subjects, so even the intervals are uncertain."
-        verdicts.append((None, text))
-    return {
-        "better_than_chance": above_chance,
-        "better_than_starting_model": above_start,
-        "verdicts": [{"good": good, "text": text} for good, text in verdicts],
-    }
-
-
 def headline_rows(metrics: Metrics) -> list[tuple[str, str]]:
     """The few figures to read first, as (title, estimate in words)."""
     first, binary = metrics["classes"][0], metrics["first_against_rest"]
@@ -307,6 +227,11 @@ def headline_rows(metrics: Metrics) -> list[tuple[str, str]]:
         rows = [(f"AUC, {first} against {rest}", metrics["auc"])]
         if len(metrics["classes"]) > 2:
             rows.append((f"Balanced accuracy, {first} against {rest}", binary["balanced_accuracy"]))
+    if metrics.get("confounded_by"):  # the figures of 0.1.0 lack it
+        for name, found in metrics["confounds"].items():
+            if found and found["confounded"]:
+                rows.append((f"AUC of {confound_words([name])} alone", found["alone"]))
+                break
     rows.append(("Balanced accuracy, all classes", metrics["balanced_accuracy"]))
     rows.append(("Accuracy", metrics["accuracy"]))
     return [(title, shown(found)) for title, found in rows if found]

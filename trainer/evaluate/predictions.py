@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from ad_viewer.imaging.scan import Array
+from ad_viewer.models.fusion import decide
 from ad_viewer.runtime.spreadsheet import write_csv
+from trainer.study.people import Facts
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class Predictions:
     ordered: bool  # the first class is the normal one; see `decide`
     scans: list[str]
     subjects: list[str]
-    folds: Array  # (n,)
+    folds: Array  # (n,) their numbers or names
     labels: Array  # (n,) indices into `classes`
     members: dict[str, Array]  # name -> (n, k) probabilities
     rules: dict[str, Array]  # fusion rule -> (n, k)
@@ -35,7 +40,9 @@ class Predictions:
     curves: dict[str, list[Curve]] = field(default_factory=dict)  # member -> one curve a fit
     embeddings: dict[str, Array] = field(default_factory=dict)  # title -> (n, d)
     notes: list[str] = field(default_factory=list)
-    left_out: dict[str, list[str]] = field(default_factory=dict)  # why -> labelled scans
+    left_out: dict[str, list[str]] = field(default_factory=dict)  # why -> scans
+    facts: Facts | None = None
+    study: dict[str, Any] = field(default_factory=dict)  # how it was done; see `study/methods.py`
 
     @property
     def probabilities(self) -> Array:
@@ -43,12 +50,27 @@ class Predictions:
 
 
 def write_predictions(path: Path, predictions: Predictions) -> None:
-    p = predictions
-    header = ["scan", "subject", "fold", "label", *(f"p_{name}" for name in p.classes)]
-    rows = [
-        [scan, subject, int(fold), p.classes[label], *(round(float(x), 6) for x in probabilities)]
-        for scan, subject, fold, label, probabilities in zip(
-            p.scans, p.subjects, p.folds, p.labels, p.probabilities, strict=True
-        )
-    ]
-    write_csv(path, header, (dict(zip(header, row, strict=True)) for row in rows))
+    """`label` is the truth. A member's scores are its own, before the fusion."""
+    p, count = predictions, len(predictions.scans)
+    facts = p.facts or Facts.unknown(count)
+
+    def scores(prefix: str, table: Array) -> dict[str, Any]:
+        return {
+            f"{prefix}p_{name}": table[:, c].round(6).tolist() for c, name in enumerate(p.classes)
+        }
+
+    ages = [None] * count if p.ages is None else [None if np.isnan(x) else x for x in p.ages]
+    columns = {
+        "scan": p.scans,
+        "subject": p.subjects,
+        "fold": p.folds.tolist(),
+        "label": [p.classes[label] for label in p.labels],
+        **scores("", p.probabilities),
+        "predicted_label": [p.classes[label] for label in decide(p.probabilities, p.ordered)],
+        "age": ages,
+        **{name: getattr(facts, name).tolist() for name in ("sex", "session", "site", "scanner")},
+    }
+    for name, table in p.members.items():
+        columns |= scores(f"{name}_", table)
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    write_csv(path, list(columns), rows)

@@ -25,13 +25,18 @@ class Scoring:
 
 
 def score_cohort(
-    stages: Stages, share: float, bundle: Path, manifest: Manifest, dataset: Dataset, cache: Path
+    stages: Stages,
+    share: float,
+    bundle: Path,
+    manifest: Manifest,
+    dataset: Dataset,
+    rows: Array,
+    cache: Path,
 ) -> Array:
-    """Logits (scan, member, class) for the dataset's scored scans, on its default views."""
+    """Logits (scan, member, class) for some of the dataset's scans, on its default views."""
     jobs = [
         Scoring(bundle, manifest.identity, cache, sample.key, dataset.slicing.default_views)
-        for sample, scored in zip(dataset.samples, dataset.scored, strict=True)
-        if scored
+        for sample in (dataset.samples[row] for row in rows)
     ]
     outcomes = stages.run(f"Scoring with {manifest.name}", share, score_scan, jobs)
     return np.array(outcomes).reshape(len(jobs), len(manifest.members), len(manifest.classes))

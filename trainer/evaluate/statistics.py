@@ -35,6 +35,21 @@ def estimate(draws: Array) -> dict[str, float] | None:
     return {"value": float(draws[0]), "low": float(low), "high": float(high)}
 
 
+def shown(found: dict[str, float] | None, digits: int = 2) -> str:
+    """An estimate in words."""
+    words = "{value:.{digits}f} ({low:.2f} to {high:.2f})"
+    return words.format(**found, digits=digits) if found else "not defined"
+
+
+def bootstrap_p(draws: Array) -> float | None:
+    """Two-sided, that the true value is 0: the level at which the interval first leaves it out."""
+    others = draws[1:][np.isfinite(draws[1:])]
+    if not np.isfinite(draws[0]) or not len(others):
+        return None
+    tail = min((others <= 1e-12).sum(), (others >= -1e-12).sum())
+    return float(min(1, 2 * (tail + 1) / (len(others) + 1)))
+
+
 def ratio(top: Array, bottom: Array) -> Array:
     return top / np.where(bottom > 0, bottom, np.nan)
 
@@ -84,6 +99,19 @@ def auc(positive: Array, scores: Array, weights: Array) -> Array:
     positives, negatives = _by_score(positive[known], scores[known], weights[:, known])
     wins = (negatives * (positives.cumsum(axis=1) - positives / 2)).sum(axis=1)
     return ratio(wins, positives.sum(axis=1) * negatives.sum(axis=1))
+
+
+def stratified_auc(positive: Array, scores: Array, strata: Array, weights: Array) -> Array:
+    """The AUC over pairs from one stratum only, with the weights of van Elteren's test."""
+    wins, pairs = np.zeros((2, len(weights)))
+    order = np.argsort(strata, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
+        own, kind = weights[:, rows], positive[rows]
+        if kind.any() and not kind.all():
+            weight = (own @ kind) * (own @ ~kind) / (own.sum(axis=1) + 1)
+            wins += weight * np.nan_to_num(auc(kind, scores[rows], own))
+            pairs += weight
+    return ratio(wins, pairs)
 
 
 def roc_points(positive: Array, scores: Array) -> tuple[Array, Array]:

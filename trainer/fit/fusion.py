@@ -18,6 +18,7 @@ _MOST_SCALE = 20.0
 _MOST_PER_YEAR = 0.1  # logits, so that no birthday moves a probability by over 0.025
 # Percentiles. A slope carried on through a cohort's few youngest would call the healthy young ill.
 _AGES_FITTED = (20, 80)
+_VOLUME_RIDGE = 4.0  # a prior of 0.5 logits for each standard deviation of a volume
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +29,21 @@ class OutOfFold:
     labels: Array
     subjects: Array
     ages: Array  # NaN where unknown
+    volumes: Array | None = None  # (scan, volume): the `volume_logs` of the fusion's, none unknown
 
     def __getitem__(self, rows: Array) -> "OutOfFold":
-        return OutOfFold(self.logits[rows], self.labels[rows], self.subjects[rows], self.ages[rows])
+        parts = self.logits[rows], self.labels[rows], self.subjects[rows], self.ages[rows]
+        return OutOfFold(*parts, None if self.volumes is None else self.volumes[rows])
 
 
 def calibrate(
-    scores: Array, labels: Array, weights: Array, ages: Array | None = None
+    scores: Array,
+    labels: Array,
+    weights: Array,
+    ages: Array | None = None,
+    volumes: Array | None = None,
 ) -> Calibration:
-    """Temperature, class offsets and, with `ages`, a slope for age, by maximum likelihood.
+    """Temperature, class offsets and slopes for any `ages` and `volumes`, by maximum likelihood.
 
     The scale cannot be negative, so a member at chance or worse gives the class balance. Targets
     are softened as Platt's are, so a few well-separated scans do not give certainty. Nor can the
@@ -48,19 +55,30 @@ def calibrate(
     decades = np.zeros(len(scores)) if ages is None else (ages - ages.mean()) / 10
     first = np.eye(classes)[0]
     centre = scores.mean(axis=0)
+    logs = np.zeros((len(scores), 0)) if volumes is None else volumes
+    usual, spread = logs.mean(axis=0), logs.std(axis=0) + 1e-3
+    standard, free = (logs - usual) / spread, classes * (1 + logs.shape[1])
 
-    def loss(x: Array) -> tuple[float, Array]:
-        found = softmax(x[0] * (scores - centre) + x[2:] + x[1] * decades[:, None] * first)
+    def loss(both: Array) -> tuple[float, Array]:
+        x, per_volume = both[: 2 + classes], both[2 + classes :]
+        given = x[1] * decades[:, None] * first + standard @ per_volume.reshape(-1, classes)
+        found = softmax(x[0] * (scores - centre) + x[2:] + given)
         error = (found - targets[labels]) * weights[:, None]
         slopes = [(error * (scores - centre)).sum(), error[:, 0] @ decades, *error.sum(axis=0)]
         value = -(weights @ (targets[labels] * np.log(found + 1e-300))).sum()
-        return value + 0.005 * x @ x, np.array(slopes) + 0.01 * x
+        pull = _VOLUME_RIDGE * per_volume
+        gradient = np.append(np.array(slopes) + 0.01 * x, (standard.T @ error).ravel() + pull)
+        return value + 0.005 * x @ x + pull @ per_volume / 2, gradient
 
-    bounds = [(0, _MOST_SCALE), (0, 10 * _MOST_PER_YEAR)] + [(None, None)] * classes
-    x = minimize(loss, np.eye(classes + 2)[0], jac=True, method="L-BFGS-B", bounds=bounds).x
+    bounds = [(0, _MOST_SCALE), (0, 10 * _MOST_PER_YEAR)] + [(None, None)] * free
+    best = minimize(loss, np.eye(free + 2)[0], jac=True, method="L-BFGS-B", bounds=bounds).x
+    x, per_volume = best[: 2 + classes], best[2 + classes :].reshape(-1, classes) / spread[:, None]
     per_year = 0.0 if ages is None else x[1] / 10
     bias = x[2:] - x[0] * centre - (0 if ages is None else per_year * ages.mean()) * first
-    return Calibration(scale=x[0], bias=tuple(bias), per_year=per_year)
+    bias -= usual @ per_volume
+    return Calibration(
+        scale=x[0], bias=tuple(bias), per_year=per_year, per_volume=per_volume.tolist()
+    )
 
 
 def simplex_weights(members: Array, labels: Array, weights: Array) -> Array:
@@ -106,6 +124,12 @@ def fit_fusion(
     kept = None
     if wants_age and not use_age and base and base.age_span:
         kept, span = base.fusion.rules[base.default_fusion].with_age, base.age_span
+    last_steps: list[tuple[Array | None, str, str]] = [(None, "calibration", "with_age")]
+    spans = {}
+    if data.volumes is not None:
+        last_steps.append((data.volumes, "with_volumes", "with_age_and_volumes"))
+        columns = zip(options.volumes, data.volumes.T.tolist(), strict=True)
+        spans = {name: (min(logs), max(logs)) for name, logs in columns}
     rules = {}
     for name in options.rules:
         rule = _fit_rule(name, options, members, labels, weights)
@@ -117,22 +141,26 @@ def fit_fusion(
                     inner = _fit_rule(name, options, members[~held], labels[~held], weights[~held])
                     fused[held] = inner.apply(members[held], ordered)
         scores = safe_log(fused)
-        fitted = {"calibration": calibrate(scores, labels, weights)}
-        if use_age and span:
-            fitted["with_age"] = calibrate(
-                scores[aged], labels[aged], weights[aged], data.ages[aged].clip(*span)
-            )
-        elif kept and span:
-            usual = np.mean(data.ages[aged].clip(*span) if aged.any() else span)
-            fitted["with_age"] = _aged(fitted["calibration"], kept.per_year, float(usual))
+        fitted = {}
+        for volumes, plain, with_age in last_steps:
+            fitted[plain] = calibrate(scores, labels, weights, None, volumes)
+            if use_age and span:
+                ages, known = (
+                    data.ages[aged].clip(*span),
+                    None if volumes is None else volumes[aged],
+                )
+                fitted[with_age] = calibrate(scores[aged], labels[aged], weights[aged], ages, known)
+            elif kept and span:
+                usual = np.mean(data.ages[aged].clip(*span) if aged.any() else span)
+                fitted[with_age] = _aged(fitted[plain], kept.per_year, float(usual))
         rules[name] = rule.model_copy(update=fitted)
-    return bare.model_copy(update={"rules": rules, "ages": span})
+    return bare.model_copy(update={"rules": rules, "ages": span, "volumes": spans})
 
 
 def _aged(plain: Calibration, per_year: float, usual_age: float) -> Calibration:
     """The same as `plain` at the usual age."""
     bias = (plain.bias[0] - per_year * usual_age, *plain.bias[1:])
-    return Calibration(scale=plain.scale, bias=bias, per_year=per_year)
+    return plain.model_copy(update={"bias": bias, "per_year": per_year})
 
 
 def _fit_rule(
@@ -179,25 +207,34 @@ def cross_fit(
     fusions = {
         int(k): fit_fusion(data[folds != k], options, ordered, base) for k in np.unique(folds)
     }
+    return apply_fusions(data, folds, fusions)
+
+
+def apply_fusions(data: OutOfFold, folds: Array, fusions: dict[int, Fusion]) -> CrossFitted:
+    """Each fold's probabilities, by its own fusion. Only the rules that all of them have."""
     members = np.zeros(data.logits.shape)
     rules: dict[str, Array] = {}
-    for fold, fusion in fusions.items():
-        held = folds == fold
+    takes_age = all(fusion.takes_age for fusion in fusions.values())
+    for fold in np.unique(folds):
+        held, fusion = folds == fold, fusions[fold]
         members[held] = fusion.member_probabilities(data.logits[held])
-        for name, found in fused_by_rule(fusion, data.logits[held], data.ages[held]).items():
+        own = data[held]
+        ages = own.ages if takes_age and np.isfinite(data.ages).any() else None
+        for name, found in fused_by_rule(fusion, members[held], ages, own.volumes).items():
             rules.setdefault(name, np.zeros(members[:, 0].shape))[held] = found
-    if not all(fusion.takes_age for fusion in fusions.values()):
-        rules = {name: rules[name] for name in options.rules}
     return CrossFitted(members, rules, fusions)
 
 
-def fused_by_rule(fusion: Fusion, logits: Array, ages: Array) -> dict[str, Array]:
-    """Every rule on the image alone and, if it takes one, the default rule with the age."""
-    found = {name: fusion.probabilities(logits, name) for name in fusion.rules}
-    if fusion.takes_age and np.isfinite(ages).any():
-        with_age = fusion.probabilities(
-            logits, fusion.default, np.nan_to_num(ages).clip(*fusion.ages or (0, None))
-        )
-        plain = found[fusion.default]
+def fused_by_rule(
+    fusion: Fusion, members: Array, ages: Array | None, volumes: Array | None
+) -> dict[str, Array]:
+    """Every rule on the image alone; then the default rule without volumes, and with `ages`."""
+    found = {name: fusion.fuse(members, name, None, volumes) for name in fusion.rules}
+    plain = found[fusion.default]
+    if volumes is not None:
+        found[f"{fusion.default} without volumes"] = fusion.fuse(members, fusion.default)
+    if ages is not None:
+        allowed = np.nan_to_num(ages).clip(*fusion.ages or (0, None))
+        with_age = fusion.fuse(members, fusion.default, allowed, volumes)
         found[f"{fusion.default} with age"] = np.where(np.isfinite(ages)[:, None], with_age, plain)
     return found

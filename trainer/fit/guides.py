@@ -12,7 +12,8 @@ from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.slicing.views import Slicing, View
 from trainer.cohort.labelling import Cohort, Entry
 from trainer.cohort.problems import examples
-from trainer.data.dataset import baseline_values
+from trainer.cohort.tables import find_column
+from trainer.data.dataset import column_values
 from trainer.jobs.stages import RunError
 from trainer.recipes.schema import Guide
 
@@ -23,12 +24,12 @@ def guide_logs(cohort: Cohort, entries: Sequence[Entry], guide: Guide) -> Array:
     """(scan, side, column): the log of each of the guide's volumes, over any head size."""
 
     def logs(name: str) -> Array:
-        if not (found := baseline_values(cohort, entries, [name])):
+        if not (column := find_column(cohort.columns, name)):
             has = examples(cohort.columns, 30)
             raise RunError(
                 f"A guide names the column {name}, which the table lacks. It has: {has}."
             )
-        (values,) = found.values()
+        values = column_values(entries, column)
         return np.log(np.where(values > 0, values, np.nan))
 
     head = logs(guide.per) if guide.per else 0

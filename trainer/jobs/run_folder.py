@@ -19,6 +19,7 @@ from trainer.jobs.stages import RunError
 FORMAT = 1
 IDENTITY = "run.json"
 CONTENTS = "scan contents"  # a part of the identity
+DESIGN = "sites or split"  # another
 CACHE = "cache"  # prepared slices; kept, so that a corrected or resumed run skips alignment
 WORK = "work"  # checkpoints; removed when the run is done
 _LOCK = ".lock"
@@ -68,8 +69,8 @@ class RunFolder:
 
     @property
     def begun_by_first_release(self) -> bool:
-        """0.1.0 did not record the scans' contents."""
-        return bool(stored := self._stored()) and CONTENTS not in stored
+        """0.1.0 did not record the design, and a run that it began never does."""
+        return bool(stored := self._stored()) and DESIGN not in stored
 
     @property
     def finished(self) -> bool:

@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ad_viewer.runtime.pool import Pool, TaskFailure
+from trainer.devices import DeviceNote
 from trainer.events import EventLog
 
 Item = TypeVar("Item")
@@ -23,6 +24,7 @@ class Stages:
     pool: Pool
     log: EventLog
     fraction: float = 0.0
+    _told: set[DeviceNote] = field(default_factory=set, init=False)
 
     def announce(self, stage: str, done: int = 0, total: int = 1, share: float = 0.0) -> None:
         fraction = round(min(self.fraction + share * done / max(total, 1), 1.0), 4)
@@ -46,6 +48,9 @@ class Stages:
         for index, outcome in self.pool.run(function, items):
             if isinstance(outcome, TaskFailure):
                 raise RunError(f"{titles[index] if titles else stage} failed: {outcome.reason}")
+            if isinstance(outcome, DeviceNote) and outcome not in self._told:
+                self._told.add(outcome)
+                outcome.tell(self.log)
             outcomes[index] = outcome
             if len(outcomes) == len(items) or time.monotonic() - last > _SECONDS_BETWEEN_EVENTS:
                 self.announce(stage, len(outcomes), len(items), share)
