@@ -34,6 +34,7 @@ from trainer.jobs.run_folder import CACHE, CONTENTS, DESIGN, WORK, RunFolder, di
 from trainer.jobs.stages import Stages
 from trainer.recipes.cost import stage_shares
 from trainer.recipes.loading import Recipe, recipe_toml
+from trainer.recipes.readiness import require_backbones
 from trainer.recipes.unordered import without_order
 from trainer.study.baselines import baseline_values, check_measured
 from trainer.study.checks import check_study, needs_volumes
@@ -72,6 +73,7 @@ class TrainingRun:
             recipe = self._recipe = without_order(recipe)
         if usable and not cohort.usable:  # reading the scans would only delay the news
             report_problems(cohort, folder.log)
+        require_backbones(stages, cohort, recipe, self._base, self._out)
         shares = stage_shares(recipe, len(cohort.entries))
         dataset, design = self._intake(cohort, shares["prepare"])
         contents = sorted((s.key, s.content.digest) for s in dataset.samples if s.content)

@@ -16,6 +16,7 @@ from trainer.events import Event
 from trainer.jobs.run_folder import RunFolder, open_run_folder
 from trainer.jobs.stages import RunError, Stages
 from trainer.recipes.loading import Recipe, RecipeError, load_recipe
+from trainer.recipes.resuming import recipe_for_run
 from trainer.run import TrainingRun
 
 
@@ -32,7 +33,9 @@ def train(
     def work(folder: RunFolder, stages: Stages, loaded: Recipe) -> None:
         TrainingRun(folder, stages, loaded, data, labels, base).run()
 
-    return _execute(lambda: load_recipe(recipe, overrides, base), work, out, jobs, scheduler)
+    return _execute(
+        lambda: recipe_for_run(out, recipe, overrides, base), work, out, jobs, scheduler
+    )
 
 
 def evaluate(

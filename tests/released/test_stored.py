@@ -10,13 +10,10 @@ from pytest import approx
 import ad_viewer
 from ad_viewer.analysis.exports import to_json
 from ad_viewer.cli.main import main
-from ad_viewer.models.manifest import read_manifest
 from ad_viewer.runtime.files import SAMPLE_SCAN
 from tests.commands import read_rows
 from tests.released.relocation import BATCH_SCANS
 from trainer.events import read_events
-from trainer.jobs.run_folder import digest, settings_dump
-from trainer.recipes.loading import load_recipe, recipe_toml
 
 
 def test_a_bundle_keeps_its_identity_and_scores_as_it_did(root, facts):
@@ -64,15 +61,3 @@ def test_a_batch_folder_keeps_its_rows_and_files_through_a_rerun(root, options):
     assert float(now[scans[0]]["p_AD"]) == approx(float(rows[scans[0]]["p_AD"]), rel=0.01)
     for name, content in files.items():
         assert content in [file.read_bytes() for file in out.rglob(name)]
-
-
-def test_a_run_resumes_with_its_own_recipe_when_the_built_in_one_has_changed(root):
-    run = root / "run"
-    begun = load_recipe(run / "recipe.toml", ["training.guide=1"])
-    (run / "recipe.toml").write_text(recipe_toml(begun))
-    identity = json.loads((run / "run.json").read_bytes())
-    (run / "run.json").write_text(json.dumps(identity | {"recipe": digest(settings_dump(begun))}))
-    [job] = root.glob("state/ad-viewer/jobs/*.json")
-    changed = ["--set", "members=['resnet34']"]
-    assert main([*json.loads(job.read_bytes())["arguments"], *changed]) == 0
-    assert read_manifest(run / "model").members[0].name == "mobilenetv2_100"

@@ -90,7 +90,8 @@ def test_a_run_leaves_the_documented_files(unbroken):
     }
     assert names <= {path.name for path in unbroken.iterdir()}
     rows = read_rows(unbroken / "predictions.csv")
-    assert list(rows[0]) == ["scan", "subject", "fold", "label", "p_CN", "p_MCI", "p_AD"]
+    assert list(rows[0])[:7] == ["scan", "subject", "fold", "label", "p_CN", "p_MCI", "p_AD"]
+    assert {"predicted_label", "age", "sex", "mobilenetv2_100_p_AD"} <= rows[0].keys()
     assert len(rows) == 24
     assert read_events(unbroken)[0][-1]["kind"] == "finished"
 

@@ -106,9 +106,9 @@ def _performance(metrics: Metrics) -> list[str]:
     balance = ", ".join(f"{count} {name}" for name, count in metrics["class_subjects"].items())
     return [
         _text(
-            f"{_HELD_OUT[metrics['study']['design']]} {metrics['subjects']} people ({balance}), with 95% "
-            f"bootstrap intervals, on the default slices and from the image alone. The "
-            "probabilities assume that balance of classes."
+            f"{_HELD_OUT[metrics['study']['design']]} {metrics['subjects']} people ({balance}), "
+            "with 95% bootstrap intervals, on the default slices and from the image alone. "
+            "The probabilities assume that balance of classes."
         ),
         table(("Measure", "Model", *(f"{name} alone" for name in baselines)), rows),
         table(("Part", "AUC"), [(title, shown(found)) for title, found in parts]),

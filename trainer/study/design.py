@@ -129,7 +129,7 @@ class _Planner:
         ]
         if len(found := set(parts) - {""}) < 2:
             self._stop(
-                f"Leaving one site out needs two sites or more. Found: {min(found, default='none')}.",
+                f"Leaving one site out needs two or more. Found: {min(found, default='none')}.",
                 "Give the table a column named site, or name it with --set data.site_column=NAME.",
             )
         elif aside := [e.name for e, part in zip(self.entries, parts, strict=True) if not part]:

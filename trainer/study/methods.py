@@ -43,9 +43,9 @@ _AUGMENTS = {
 }
 _STATISTICS = (
     "A subject's probabilities were the mean over their scans, and 95% intervals came from a "
-    "bootstrap of whole subjects within each class. Where site, scanner, age, sex or head size were "
-    "known and varied, the AUC was also taken within strata of each, and tested by permuting the "
-    "labels within strata."
+    "bootstrap of whole subjects within each class. Where site, scanner, age, sex or head size "
+    "were known and varied, the AUC was also taken within strata of each, and tested by permuting "
+    "the labels within strata."
 )
 
 
@@ -210,8 +210,8 @@ def _schedule(s: Training) -> str:
     parts = [
         f"on its frozen backbone for {counted(s.head_epochs, 'epoch')} ({optimiser}, peak rate "
         f"{s.head_rate:g}, batches of {s.batch})",
-        f"then with the top {s.tune_share:.0%} of the backbone for {counted(s.tune_epochs, 'epoch')} "
-        f"(peak rate {s.tune_rate:g})" * bool(s.tune_epochs),
+        f"then with the top {s.tune_share:.0%} of the backbone for "
+        f"{counted(s.tune_epochs, 'epoch')} (peak rate {s.tune_rate:g})" * bool(s.tune_epochs),
         "with classes weighted to balance" * s.class_weights,
         "with SMOTE" * s.smote,
         f"stopping early on {s.validation:.0%} of the training subjects" * bool(s.validation),

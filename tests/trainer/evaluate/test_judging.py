@@ -18,7 +18,13 @@ def judged(trained_on=(), lacking=()):
     manifest, random = read_manifest(BUNDLED_MODEL), np.random.default_rng(0)
     entries = [Entry(f"{i}", f"{i}", ("CN", "AD")[i // 4], f"person{i // 2}") for i in range(8)]
     members = {member.name: dict.fromkeys(manifest.classes, 1 / 3) for member in manifest.members}
-    record = {"fusion": "mean", "members_before_fusion": members, "age": None, "age_used": False}
+    record = {
+        "fusion": "mean",
+        "members_before_fusion": members,
+        "age": None,
+        "sex": None,
+        "age_used": False,
+    }
     outcomes = {
         f"{i}": Outcome(
             record | {"trained_on": i in trained_on},

@@ -182,6 +182,6 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(tmp_path):
     assert json.loads((tmp_path / "metrics.json").read_text()) == metrics
     with (tmp_path / "predictions.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.reader(file))
-    assert rows[0] == ["scan", "subject", "fold", "label", "p_<b>well</b>", "p_$\\ill$"]
+    assert rows[0][:6] == ["scan", "subject", "fold", "label", "p_<b>well</b>", "p_$\\ill$"]
     assert rows[1][0] == "'=1+1"
     assert [float(row[4]) for row in rows[1:]] == approx(predictions.probabilities[:, 0], abs=1e-4)
