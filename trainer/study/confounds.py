@@ -103,7 +103,8 @@ def _of_numbers(cases: Cases, fused: Array, values: Array) -> dict[str, Any] | N
         strata = np.unique((_ranks(values) * count // (len(values) + 1)), return_inverse=True)[1]
     rising = [stats.auc(positive, values, cases.weights) for positive, _ in questions]
     alone = np.mean([auc if auc[0] >= 0.5 else 1 - auc for auc in rising], axis=0)
-    return _judged(cases, fused, strata, alone)
+    offsets = values - (np.bincount(strata, values) / np.bincount(strata))[strata]
+    return _judged(cases, fused, strata, alone, offsets if len(levels) > count else None)
 
 
 def _guess_from(cases: Cases, strata: Array) -> Array:
@@ -118,11 +119,15 @@ def _guess_from(cases: Cases, strata: Array) -> Array:
     return guesses
 
 
-def _judged(cases: Cases, fused: Array, strata: Array, alone: Array) -> dict[str, Any]:
+def _judged(
+    cases: Cases, fused: Array, strata: Array, alone: Array, offsets: Array | None = None
+) -> dict[str, Any]:
+    """`offsets` are how far each person's number lies from the middle of their stratum."""
     questions, whole = cases.questions(fused), cases.auc(fused, cases.weights)
-    each = [stats.stratified_auc(*question, strata, cases.weights) for question in questions]
+    level = [(positive, _levelled(scores, offsets)) for positive, scores in questions]
+    each = [stats.stratified_auc(*question, strata, cases.weights) for question in level]
     within = estimate(stats.mean_of_defined(np.stack(each, axis=1)))
-    found = _permute(questions, strata, len(cases.weights) - 1)
+    found = _permute(questions, [scores for _, scores in level], strata, len(cases.weights) - 1)
     overall = estimate(whole)
     skill = overall["value"] - 0.5 if overall and overall["low"] > 0.5 else 0
     accounted = found.accounts_for >= _MOST_OF_IT and found.p_accounts < _P_ACCOUNTS
@@ -139,13 +144,23 @@ def _judged(cases: Cases, fused: Array, strata: Array, alone: Array) -> dict[str
     }
 
 
+def _levelled(scores: Array, offsets: Array | None) -> Array:
+    """Without their trend inside the strata, which would pass for skill in a model of age."""
+    if offsets is None:
+        return scores
+    ranks = _ranks(scores)
+    return ranks - offsets * (offsets @ ranks) / (offsets @ offsets + 1e-12)
+
+
 def _ranks(values: Array) -> Array:
     """From 1; ties share their mean."""
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     return (counts.cumsum() - (counts - 1) / 2)[which]
 
 
-def _permute(questions: list[tuple[Array, Array]], strata: Array, draws: int) -> _Finding:
+def _permute(
+    questions: list[tuple[Array, Array]], levelled: list[Array], strata: Array, draws: int
+) -> _Finding:
     """An AUC is a sum of ranks, which splits exactly into a part between strata and one within."""
     order = np.argsort(strata, kind="stable")
     strata, size = strata[order], len(strata)
@@ -155,12 +170,15 @@ def _permute(questions: list[tuple[Array, Array]], strata: Array, draws: int) ->
     noise[0] = np.arange(size) / size  # row 0 is the sample itself
     anyhow, inside = np.argsort(noise, axis=1), np.argsort(strata + noise, axis=1)
     total, between, within = 0.0, np.zeros(1 + draws), np.zeros(1 + draws)
-    for positive, scores in ((1.0 * p[order], s[order]) for p, s in questions):
-        ranks = (_ranks(scores) - (size + 1) / 2) / (positive.sum() * (size - positive.sum()))
+    for (kind, scores), level in zip(questions, levelled, strict=True):
+        positive = 1.0 * kind[order]
+        ranks = (_ranks(scores[order]) - (size + 1) / 2) / (
+            positive.sum() * (size - positive.sum())
+        )
         total += positive @ ranks
         sums = [np.add.reduceat(values[anyhow], starts, axis=1) for values in (positive, ranks)]
         between += (sums[0] * sums[1] / sizes).sum(axis=1)
-        own = [_ranks(part) / (len(part) + 1) for part in np.split(scores, starts[1:])]
+        own = [_ranks(part) / (len(part) + 1) for part in np.split(level[order], starts[1:])]
         within += positive[inside] @ np.concatenate(own)  # van Elteren's statistic
 
     def p_value(draws: Array) -> float:
