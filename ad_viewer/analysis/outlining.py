@@ -32,7 +32,7 @@ def section_labels(labels: LabelMap, grid: Grid) -> Array:
     only at the corners of small cells. In a cell that a border crosses, they vote for its pixels.
     """
     origin, (across, up) = grid.affine[:3, 3].astype("f"), grid.affine[:3, :2].T.astype("f")
-    step = int(np.clip(_CELL_MM / grid.spacing[:2].max(), 1, 8))
+    step = int(np.clip(_CELL_MM / grid.spacing[:2].max(), 1, 5))
     columns, rows = (np.arange(0, size + step, step, dtype="f") for size in grid.shape[:2])
     points = (origin[:, None] + across[:, None] * columns)[..., None] + up[:, None, None] * rows
     numbers, leads = labels.vote(points.reshape(3, -1).T)

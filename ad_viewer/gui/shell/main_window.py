@@ -224,7 +224,8 @@ class MainWindow(QMainWindow):
         if faults:
             show_error(self, "Not all was forgotten", " ".join(faults))
         else:
-            self.status.showMessage("Recent paths and fetched studies are forgotten.", 6000)
+            done = "Recent paths and fetched studies are forgotten. The worklist is kept."
+            self.status.showMessage(done, 6000)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self._settled:
