@@ -24,8 +24,9 @@ _FILLER = re.compile(
     r"pat(ient)?(id|name)?|sub(j|ject)?|volunteer|available|(john |jane )?doe( john| jane)?|x+)"
     r"(?![a-z])"
 )
-_COUNTED_OFF = re.compile(r"(.)\1{2,}|(?=\d{3})0?1?2?3?4?5?6?7?8?9?0?")  # 99999, 123456
+_COUNTED_OFF = re.compile(r"(.)\1{2,}|123(4|45|456|4567|45678|4567890?)?")
 _SHORTEST_ID = 4  # characters that tell a person without a name: each disc may start again at 1
+_YEARS_OF_DOUBT = 1.5
 _SUBJECT = re.compile(r"sub-[^\W_]+")
 _SAYS_NOTHING = re.compile(r"anat|mri|orig|raw|nii|nifti|dicom|t1w?|mprage|ses-\w+", re.I)
 _CONTENTS: WeakKeyDictionary[Scan, str] = WeakKeyDictionary()
@@ -77,6 +78,16 @@ def patient_key(source: str, patient: Patient) -> str:
             description = (folder.parent / "dataset_description.json").read_bytes()
         return _digest(str(folder), description)
     return lone_key()
+
+
+def ages_clash(*visits: tuple[Patient, Study]) -> bool:
+    """Whether these ages on these dates cannot be one person's. Headers give whole years."""
+    births = [
+        study.date.toordinal() / 365.25 - patient.age
+        for patient, study in visits
+        if study.date and patient.age is not None
+    ]
+    return bool(births) and max(births) - min(births) > _YEARS_OF_DOUBT
 
 
 def lone_key() -> str:

@@ -14,8 +14,10 @@ from typing import Any
 
 from ad_viewer.clinic.worklist.database import Database
 from ad_viewer.clinic.worklist.recognising import (
+    ages_clash,
     header_key,
     header_tells_visit,
+    lone_key,
     patient_key,
     stamp_of,
     title_of,
@@ -24,6 +26,7 @@ from ad_viewer.clinic.worklist.rows import Listed, Sighting, Summary
 from ad_viewer.imaging.identity import Patient, Protocol, Study
 
 SELECT = "SELECT visits.*, value AS result FROM visits LEFT JOIN results ON visit = id"
+_KIN_ASKED = 30  # keeps a cohort with one ID linear
 
 
 def listed(row: sqlite3.Row) -> Listed:
@@ -76,8 +79,9 @@ def claim(database: Database, seen: Sighting, content: str) -> int | None:
         visit = int(rows[0]["id"])
         if not (settled or trusted) and rows[0]["stamp"] != stamp:
             # What the row holds may be of the scan that lay here before.
-            blank = "typed = '{}', state = 'unread', patient_key = origin"
-            link.execute(f"UPDATE visits SET {blank} WHERE id = ?", (visit,))
+            link.execute("UPDATE visits SET typed = '{}', state = 'unread' WHERE id = ?", (visit,))
+            if not seen.patient.id:
+                link.execute("UPDATE visits SET patient_key = origin WHERE id = ?", (visit,))
             set_result(database, visit, None)
         elif settled and waiting and not stamp_of(os.fsdecode(rows[0]["source"])):
             # A folder has moved and was added again: its patient is the one that we know.
@@ -111,9 +115,8 @@ def enter(database: Database, seen: Sighting) -> tuple[int, bool]:
 def insert(database: Database, seen: Sighting, content: str | None) -> int:
     origin = patient_key(seen.source, seen.patient)
     with database.writing() as link:
-        kin = database.read("SELECT patient_key FROM visits WHERE origin = ? LIMIT 1", origin)
         values = {
-            "patient_key": kin[0][0] if kin else origin,
+            "patient_key": _patient_for(database, seen, origin),
             "date": seen.study.date and str(seen.study.date),
             "words": _words(seen),
             "origin": origin,
@@ -141,6 +144,16 @@ def set_result(database: Database, visit: int, result: Summary | None) -> None:
 
 def join(link: sqlite3.Connection, patient: str, other: str) -> None:
     link.execute("UPDATE visits SET patient_key = ? WHERE patient_key = ?", (patient, other))
+
+
+def _patient_for(database: Database, seen: Sighting, origin: str) -> str:
+    """The one patient of this origin whose ages fit. A made-up ID may be shared by many."""
+    query = f"{SELECT} WHERE origin = ? ORDER BY id DESC LIMIT {_KIN_ASKED}"
+    kin = [listed(row) for row in database.read(query, origin)]
+    mine = seen.patient, seen.study
+    others = {row.patient_key for row in kin if ages_clash(mine, (row.patient, row.study))}
+    fitting = {row.patient_key for row in kin} - others
+    return fitting.pop() if len(fitting) == 1 else lone_key() if kin else origin
 
 
 def _relocate(link: sqlite3.Connection, visit: int, seen: Sighting, stamp: str) -> None:

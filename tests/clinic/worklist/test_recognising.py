@@ -20,6 +20,7 @@ from tests.clinic.worklist.visits import (
     nifti,
     opened,
     rows,
+    sighting,
     study,
 )
 from tests.imaging.formats.hospital import AFFINE
@@ -120,6 +121,7 @@ def test_a_placeholder_groups_nobody(patient):
     "patient",
     [
         Patient("Example Ada", "H-204981"),
+        Patient("Example Ada", "135789"),
         Patient("Example Ada", "7", birth_date=BORN),
         Patient("002_S_0295", "002_S_0295"),
         Patient("Anonymous", "ANON83921"),
@@ -132,6 +134,13 @@ def test_an_id_groups_unless_another_fact_differs(patient):
     assert patient_key("/b", replace(patient, age=3, name=patient.name.upper())) == key
     for other in ({"name": "Sample Bo"}, {"birth_date": BORN.replace(day=2)}, {"sex": "M"}):
         assert patient_key("/a", replace(patient, **other)) != key
+
+
+def test_people_who_share_an_id_are_told_apart_by_their_ages(worklist):
+    births = {2018: 1950, 2019: 1970, 2020: 1951, 2021: 1970, 2022: None}
+    worklist.add_unread(sighting("Trial", year, born=born) for year, born in births.items())
+    groups = [[row.id for row in worklist.visits_of(id)] for id in (1, 2, 5)]
+    assert groups == [[1, 3], [2, 4], [5]]
 
 
 def test_bids_subjects_group_within_one_dataset(tmp_path):

@@ -183,7 +183,7 @@ def test_a_result_is_summed_up(worklist, sample_scan, sample_result):  # noqa: F
 
 def test_history_places_the_other_visits_by_their_dates(worklist):
     visits = [
-        sighting("Ada", 2018, 0.2, age=None),
+        sighting("Ada", 2018, 0.2, born=None),
         sighting("Ada", 2019),
         sighting("Ada", 2022, 0.4),
     ]

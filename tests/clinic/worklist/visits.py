@@ -53,8 +53,8 @@ def rows(worklist):
     return [worklist.get(key.id) for key in sorted(worklist.keys())]
 
 
-def sighting(name, year, probability=None, percentile=None, age=70, source=None):
-    patient = Patient(name, f"{name}-2049", age, "F")
+def sighting(name, year, probability=None, percentile=None, born=1952, source=None):
+    patient = Patient(name, f"{name}-2049", born and year - born, "F")
     study = Study(datetime.date(year, 1, 1), f"2.25.{year}", series_uid=f"2.25.{year}.1")
     volumes = {"hippocampus_left": year / 1000}
     result = probability and Summary("scored", "CN", probability, "A model", percentile, volumes)
