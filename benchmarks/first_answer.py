@@ -7,6 +7,7 @@ It runs the real command line, and opens the head again a few times in the same 
 
 import json
 import os
+import runpy
 import statistics
 import sys
 import tempfile
@@ -42,14 +43,13 @@ def watch(head: str) -> None:
 
 def main(head: str) -> None:
     import ad_viewer.gui  # noqa: F401 - as in the app, it must come before PySide
-    from ad_viewer.cli.main import main as command_line
 
     # isort: split
     from PySide6.QtWidgets import QApplication
 
     run = QApplication.exec
     QApplication.exec = lambda *_: watch(head) or run()
-    command_line([head])
+    runpy.run_module("ad_viewer", run_name="__main__")
 
 
 if __name__ == "__main__":

@@ -6,24 +6,58 @@ python benchmarks/peer_pipeline.py warm TEMPLATE HEAD...
 
 import json
 import sys
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 import ants
 import numpy as np
+import torch
+from captum.attr import LayerGradCam
 from deepbet import BrainExtraction
 from heads import fit_to_template
-from networks import eager_with_captum, plain_members, tiles_by_view
-from timing import seconds
+from timing import warm_seconds
 
 from ad_viewer.imaging.gate.verdict import Quality
 from ad_viewer.imaging.mni.template import stored_map
 from ad_viewer.imaging.mni.tone import USUAL_GREY
 from ad_viewer.imaging.prepare import Prepared
 from ad_viewer.imaging.resampling import Volume
-from ad_viewer.imaging.slicing.slices import VolumeSlices
+from ad_viewer.imaging.scan import Array
+from ad_viewer.imaging.slicing.slices import Slices, VolumeSlices
+from ad_viewer.imaging.slicing.tiles import cut_tiles
+from ad_viewer.imaging.slicing.views import Level
+from ad_viewer.models.ensemble import load_members
 from ad_viewer.models.manifest import read_manifest
+from ad_viewer.models.member import Member
 from ad_viewer.runtime.files import BUNDLED_MODEL
+
+Tiles = dict[str, Array]  # by view
+
+
+def tiles_by_view(slices: Slices, levels: Iterable[Level]) -> Tiles:
+    cut = {view.name: cut_tiles(slices, view, levels) for view in slices.slicing.views}
+    return {name: np.stack([pixels for _, pixels in tiles]) for name, tiles in cut.items() if tiles}
+
+
+def plain_members() -> list[Member]:
+    """Our members as PyTorch runs them by default: single precision, channels first."""
+    members = load_members(BUNDLED_MODEL, read_manifest(BUNDLED_MODEL))
+    for member in members:
+        for backbone in member.features.each():
+            backbone.blocks.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
+    return members
+
+
+def eager_with_captum(members: list[Member], tiles: Tiles) -> None:
+    """One heatmap a member, for its likeliest class. We make one for every class."""
+    for view, pixels in tiles.items():
+        images = torch.from_numpy(pixels)[:, None]
+        for member in (member for member in members if view in member.views):
+            with torch.no_grad():
+                likeliest = int(member(images, view).mean(dim=0).argmax())
+            method = LayerGradCam(member, member.head(view).standardise)
+            method.attribute(images, likeliest, (view,), relu_attributions=True)
 
 
 class Pipeline:
@@ -47,10 +81,8 @@ class Pipeline:
 
 
 def warm(template: str, *heads: str) -> dict[str, float]:
-    """The first head is also the warm-up."""
     pipeline = Pipeline(template)
-    pipeline.analyse(heads[0])
-    return {Path(head).name: seconds(partial(pipeline.analyse, head)) for head in heads}
+    return {Path(head).name: warm_seconds(partial(pipeline.analyse, head)) for head in heads}
 
 
 def cold(template: str, head: str) -> None:
@@ -67,7 +99,7 @@ def align(template: str, head: str) -> dict[str, float]:
         fit = ants.registration(fixed, corrected, "antsRegistrationSyNQuick[a]", mask=mask)
         found.append(fit["warpedmovout"].numpy())
 
-    return {"seconds": seconds(work), "fit": fit_to_template(found[0])}
+    return {"seconds": warm_seconds(work), "fit": fit_to_template(found[0])}
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from heads import fit_to_template
-from timing import peak_mb, seconds
+from timing import peak_mb, warm_seconds
 
 from ad_viewer.analysis.analyzer import Analyzer
 from ad_viewer.imaging.mni.template import stored_map
@@ -27,8 +27,7 @@ def warm(head: Path) -> dict[str, float]:
             raise SystemExit(result.reason)
         result.heatmap()
 
-    analyse()
-    return {"seconds": seconds(analyse, 3), "peak_mb": peak_mb()}
+    return {"seconds": warm_seconds(analyse), "peak_mb": peak_mb()}
 
 
 def align(head: Path) -> dict[str, float]:
@@ -37,7 +36,7 @@ def align(head: Path) -> dict[str, float]:
     def aligned() -> Array:
         return prepare(read_scan(head)).sample(stored_map("t1").grid)
 
-    return {"fit": fit_to_template(aligned()), "seconds": seconds(aligned, 3)}
+    return {"fit": fit_to_template(aligned()), "seconds": warm_seconds(aligned)}
 
 
 if __name__ == "__main__":

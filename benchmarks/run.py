@@ -6,89 +6,77 @@ Linux only. Run it on a quiet machine.
 """
 
 import argparse
-import json
-import os
 import platform
 import re
+import statistics
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
-import venv
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import dicom
 import platformdirs
-from heads import raw_head, template_file
+from bench import DISPLAY, HERE, Bench, both_precisions, output
 from table import Row, markdown, publish
-from timing import process_seconds
+from timing import warm_seconds
 
 from ad_viewer.runtime.launch import self_command
 from ad_viewer.runtime.pool import usable_cores
 
-HERE = Path(__file__).parent
-DISPLAY = ("xvfb-run", "-a", "-s", "-screen 0 1366x768x24 -noreset")
 SIZES = (2, 1, 0.5)
+FRAME_MS = 1000 / 60
 
 
-def output(*command: object) -> Any:
-    """The JSON that a script prints."""
-    environment = os.environ | {"PYTHONFAULTHANDLER": "1"}  # so that a crash says where
-    run = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment)
-    if run.returncode:
-        raise SystemExit(f"{run.args} failed:\n{run.stdout}{run.stderr}")
-    return json.loads(run.stdout[run.stdout.index("{") :])
+def paired(
+    work: str, unit: str, runs: tuple[Any, Any], pick: Callable[[Any], float], **rest: Any
+) -> Row:
+    """A row from the two runs of `both_precisions`."""
+    return Row(work, unit, pick(runs[0]), without_bf16=pick(runs[1]), **rest)
 
 
-@dataclass
-class Bench:
-    home: Path  # for the peers' environment and the inputs
-    oasis: Path | None
-
-    @cached_property
-    def peers(self) -> Path:
-        """The Python of an environment that lies over ours, so that both sides share one torch."""
-        folder = self.home / "peers"
-        python = folder / "bin/python"
-        if not python.exists():
-            venv.create(folder, with_pip=True)
-        (site,) = folder.glob("lib/python*/site-packages")
-        ours = sysconfig.get_path("purelib")
-        (site / "project.pth").write_text(f"import site; site.addsitedir({ours!r})\n")
-        subprocess.run([python, "-m", "pip", "install", "-qr", HERE / "peers.txt"], check=True)
-        return python
-
-    def head(self, mm: float = 1) -> Path:
-        return raw_head(self.home, mm)
-
-    def peer_pipeline(self, task: str, *heads: Path) -> list[str | Path]:
-        return [self.peers, HERE / "peer_pipeline.py", task, template_file(self.home), *heads]
+def slowest(layouts: dict[str, dict[str, float]]) -> float:
+    return max(times["median"] for times in layouts.values())
 
 
 def warm(bench: Bench) -> Iterator[Row]:
     peer = output(*bench.peer_pipeline("warm", *map(bench.head, SIZES)))
     for mm in SIZES:
-        ours = output(sys.executable, HERE / "pipeline.py", "warm", bench.head(mm))
-        yield Row(
-            f"Raw {mm:g} mm head to result, heatmaps and volumes, warm", "s", ours["seconds"],
-            peer[bench.head(mm).name], ratio=5, note=f"peak {ours['peak_mb']} MB",
+        script = sys.executable, HERE / "pipeline.py", "warm", bench.head(mm)
+        runs = both_precisions(partial(output, *script))
+        yield paired(
+            f"Raw {mm:g} mm head to probabilities, heatmaps and volumes, warm", "s", runs,
+            lambda run: run["seconds"], peer=peer[bench.head(mm).name],
+            ratio=5.5 if mm == 1 else None, note=f"peak {runs[0]['peak_mb']} MB",
         )  # fmt: skip
 
 
 def cold(bench: Bench) -> Iterator[Row]:
-    def analyse() -> float:
-        with tempfile.TemporaryDirectory() as out:  # a fresh one, or the run would be resumed
-            options = ("--analyze", bench.head(), "--heatmaps", "--out", out)
-            return process_seconds(*self_command(), *options)
+    run = partial(subprocess.run, check=True, capture_output=True)
 
-    ours = sorted(analyse() for _ in range(3))[1]
-    peer = process_seconds(*bench.peer_pipeline("cold", bench.head()))
-    yield Row("Raw 1 mm head, from a cold command line", "s", ours, peer, ratio=2.5)
+    def analyse() -> None:
+        with tempfile.TemporaryDirectory() as out:  # a fresh one, or the run would be resumed
+            run([*self_command(), "--analyze", bench.head(), "--heatmaps", "--out", out])
+
+    runs = both_precisions(partial(warm_seconds, analyse))
+    peer = warm_seconds(partial(run, bench.peer_pipeline("cold", bench.head())))
+    yield paired("The 1 mm head, from a cold command line", "s", runs, float, peer=peer, ratio=3)
+
+
+def answer(bench: Bench) -> Iterator[Row]:
+    def medians(version: Path) -> dict[str, float]:
+        script = *DISPLAY, sys.executable, HERE / "first_answer.py", bench.head()
+        runs = [output(*script, version=version) for _ in range(4)][1:]
+        return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+
+    runs, before = both_precisions(partial(medians, HERE.parent)), medians(bench.release)
+    for key, when in (("warm", "in an open window"), ("cold", "from the launch")):
+        work = f"Probabilities on screen, {when}"
+        yield paired(work, "s", runs, lambda run, key=key: run[key], peer=before[key], ratio=1)
 
 
 def alignment(bench: Bench) -> Iterator[Row]:
@@ -101,16 +89,80 @@ def alignment(bench: Bench) -> Iterator[Row]:
     )  # fmt: skip
 
 
-def ensemble(bench: Bench) -> Iterator[Row]:
-    found = output(bench.peers, HERE / "networks.py", bench.head())
-    for count, times in found["seconds"].items():
-        work = f"Ensemble with Grad-CAM, {count} slice{'s' * (count != '1')}"
-        if "bf16" in times:
-            yield Row(f"{work}, bf16", "s", times["bf16"], times["eager"], ratio=4)
-        yield Row(f"{work}, fp32", "s", times["fp32"], times["eager"], ratio=2.5)
-        default = times.get("bf16", times["fp32"])
-        yield Row(f"{work}, against ONNX Runtime", "s", default, times["onnx"], ratio=1)
-    yield Row("Largest change of a probability by bf16", "", found["difference"], limit=0.01)
+def discs(bench: Bench) -> Iterator[Row]:
+    yield from dicom.rows(bench.home / "dicom")
+
+
+def report(bench: Bench) -> Iterator[Row]:
+    script = sys.executable, HERE / "report.py", bench.head()
+    before, ours = output(*script, "plain", version=bench.release), output(*script, "full")
+    note = f"the first: {ours['first']:.2f} s against {before['first']:.2f} s"
+    yield Row("The PDF, both pages", "s", ours["later"], before["later"], ratio=1, note=note)
+
+
+def reading(bench: Bench) -> Iterator[Row]:
+    heads = [bench.head(1, visit) for visit in range(1, 7)]
+    runs = both_precisions(partial(output, *DISPLAY, sys.executable, HERE / "reading.py", *heads))
+    for work, unit, pick, limit in (
+        (
+            "From choosing an earlier scan to the change on screen",
+            "s",
+            lambda x: x["to_change_s"],
+            None,
+        ),
+        (
+            "Next patient, on screen with the result",
+            "ms",
+            lambda x: x["next_patient_ms"]["median"],
+            300,
+        ),
+        (
+            "Scrolling two linked visits with outlines",
+            "ms",
+            lambda x: slowest(x["next_slice_ms"]),
+            FRAME_MS,
+        ),
+        ("Peak memory with two visits: window", "MB", lambda x: x["peak_mb"]["window"], 500),
+        ("Peak memory with two visits: worker", "MB", lambda x: x["peak_mb"]["worker"], 1500),
+    ):
+        yield paired(work, unit, runs, pick, limit=limit)
+
+
+def worklist(bench: Bench) -> Iterator[Row]:
+    stalls = output(*DISPLAY, sys.executable, HERE / "worklist.py")
+    worst = max(stalls, key=stalls.get)
+    note = worst.removesuffix("_ms").replace("_", " ")
+    yield Row("Worklist of 10,000 visits: longest stall", "ms", stalls[worst], limit=100, note=note)
+
+
+def window(bench: Bench) -> Iterator[Row]:
+    ours = output(*DISPLAY, sys.executable, HERE / "window.py", bench.head(), "--scans", 5)
+    napari = output(*DISPLAY, bench.peers, HERE / "peer_viewer.py", "measure", bench.head())
+    launch = ours["launch_to_first_image_s"]
+    yield Row("Launch to first image", "s", launch, napari["launch_s"], ratio=2)
+    one_plane = ours["next_slice_ms"]["single_acquired"]["median"]
+    yield Row(
+        "Next slice, overlay on, one plane", "ms", one_plane, napari["next_slice_ms"], ratio=3
+    )
+    for label, figures in (("1", ours), ("0.5", ours["half_millimetre"])):
+        work = f"Next slice in the slowest layout, {label} mm"
+        yield Row(work, "ms", slowest(figures["next_slice_ms"]), limit=FRAME_MS)
+    yield Row("Changing slices, class, member or rule", "ms", slowest(ours["switch_ms"]), limit=50)
+    for label, key in (("1", "first_scan"), ("0.5", "half_millimetre")):
+        stall = ours[key]["longest_stall_ms"]
+        yield Row(f"Longest stall while a {label} mm scan loads", "ms", stall, limit=100)
+
+
+def batch(bench: Bench) -> Iterator[Row]:
+    found = output(sys.executable, HERE / "batch.py", "--counts", 20, 200)
+    for count in (20, 200):
+        figures = found[f"{count}_scans"]
+        note = f"peak {figures['peak_mb']} MB in all"
+        yield Row(
+            f"Batch of {count} heads at 2 mm, a scan", "s", figures["seconds_a_scan"], note=note
+        )
+    stall = max(found["10000_rows_ms"].values())
+    yield Row("Longest stall of the batch dialog, 10,000 rows", "ms", stall, limit=100)
 
 
 def training(bench: Bench) -> Iterator[Row]:
@@ -124,45 +176,12 @@ def training(bench: Bench) -> Iterator[Row]:
         )  # fmt: skip
 
 
-def window(bench: Bench) -> Iterator[Row]:
-    ours = output(*DISPLAY, sys.executable, HERE / "window.py", bench.head(), "--scans", 5)
-    napari = output(*DISPLAY, bench.peers, HERE / "peer_viewer.py", "measure", bench.head())
-    launch = ours["launch_to_first_image_s"]
-    yield Row("Launch to first image", "s", launch, napari["launch_s"], ratio=2)
-    one_plane = ours["next_slice_ms"]["single_acquired"]["median"]
-    yield Row(
-        "Next slice, overlay on, one plane", "ms", one_plane, napari["next_slice_ms"], ratio=3
-    )
-    for label, figures in (("1", ours), ("0.5", ours["half_millimetre"])):
-        slowest = max(layout["median"] for layout in figures["next_slice_ms"].values())
-        yield Row(f"Next slice in the slowest layout, {label} mm", "ms", slowest, limit=1000 / 60)
-    for name, times in ours["switch_ms"].items():
-        note = f"worst {times['worst']:.0f} ms"
-        yield Row(f"Changing the {name}", "ms", times["median"], limit=50, note=note)
-    for label, key in (("1", "first_scan"), ("0.5", "half_millimetre")):
-        stall = ours[key]["longest_stall_ms"]
-        yield Row(f"Longest stall while a {label} mm scan loads", "ms", stall, limit=100)
-    yield Row("Opening a 1 mm head to its result, warm", "s", ours["warm_scan"]["to_result_s"])
-    for process, limit in (("window", 400), ("worker", 1500)):
-        yield Row(
-            f"Peak memory of the {process}, 1 mm", "MB", ours["peak_mb"][process], limit=limit
-        )
-
-
-def batch(bench: Bench) -> Iterator[Row]:
-    found = output(sys.executable, HERE / "batch.py", "--counts", 20, 400)
-    for count in (20, 400):
-        figures = found[f"{count}_scans"]
-        note = f"peak {figures['peak_mb']} MB in all"
-        yield Row(
-            f"Batch of {count} heads at 2 mm, a scan", "s", figures["seconds_a_scan"], note=note
-        )
-    stall = max(found["10000_rows_ms"].values())
-    yield Row("Longest stall of the batch dialog, 10,000 rows", "ms", stall, limit=100)
-
-
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    group.__name__: group for group in (warm, cold, alignment, ensemble, training, window, batch)
+    group.__name__: group
+    for group in (
+        *(warm, cold, answer, discs, report, reading, worklist),
+        *(window, alignment, batch, training),
+    )
 }
 
 

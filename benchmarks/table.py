@@ -21,19 +21,21 @@ class Row:
     limit: float | None = None  # the most that ours should be
     as_good: bool = True  # whether our result matches the peer's in quality
     note: str = ""
+    without_bf16: float | None = None  # ours again; None where no network runs
 
     def markdown(self) -> str:
-        targets, met = [], [self.as_good]
-        if self.ratio and self.peer:
-            targets.append(f"{self.ratio:g}x")
-            met.append(self.peer / self.ours >= self.ratio)
-        if self.limit:
-            targets.append(f"under {self._amount(self.limit)}")
-            met.append(self.ours < self.limit)
-        peer = [self._amount(self.peer), f"{self.peer / self.ours:.1f}x"] if self.peer else ["", ""]
-        verdict = ("yes" if all(met) else "**no**") if targets else ""
-        cells = [self.work, self._amount(self.ours), *peer, ", ".join(targets), verdict, self.note]
+        targets = [f"{self.ratio:g}x"] if self.ratio else []
+        targets += [f"under {self._amount(self.limit)}"] if self.limit else []
+        plain = "" if self.without_bf16 is None else self._outcome(self.without_bf16)
+        peer = self._amount(self.peer) if self.peer else ""
+        cells = [self.work, peer, ", ".join(targets), self._outcome(self.ours), plain, self.note]
         return f"| {' | '.join(cells)} |"
+
+    def _outcome(self, ours: float) -> str:
+        text = self._amount(ours) + (f", {self.peer / ours:.1f}x" if self.peer else "")
+        slow = self.ratio and self.peer and self.peer / ours < self.ratio
+        missed = slow or (self.limit and ours >= self.limit) or not self.as_good
+        return f"**{text}, missed**" if missed else text
 
     def _amount(self, value: float) -> str:
         return (
@@ -42,7 +44,7 @@ class Row:
 
 
 def markdown(rows: list[Row]) -> str:
-    head = ["| Work | AD Viewer | Peer | Ratio | Target | Met | Note |", "|---" * 7 + "|"]
+    head = ["| Work | Peer | Target | AD Viewer | Without bf16 | Note |", "|---" * 6 + "|"]
     return "\n".join([*head, *(row.markdown() for row in rows)])
 
 

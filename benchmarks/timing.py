@@ -1,7 +1,6 @@
 """What the measuring scripts share."""
 
 import statistics
-import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -17,8 +16,10 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
-def process_seconds(*command: str | Path, repeats: int = 1) -> float:
-    return seconds(lambda: subprocess.run(command, check=True, capture_output=True), repeats)
+def warm_seconds(work: Callable[[], object]) -> float:
+    """The median of three runs after one that is not counted. Both sides of a row are timed so."""
+    work()
+    return seconds(work, 3)
 
 
 def peak_mb() -> int:
