@@ -5,13 +5,14 @@ python benchmarks/peer_viewer.py measure HEAD
 
 import json
 import os
+import subprocess
 import sys
 
 import napari
 import nibabel as nib
 import numpy as np
 from qtpy.QtWidgets import QApplication
-from timing import process_seconds, seconds
+from timing import seconds, warm_seconds
 
 
 def main(task: str, head: str) -> dict[str, float]:
@@ -41,7 +42,9 @@ def main(task: str, head: str) -> dict[str, float]:
 
     return {
         "next_slice_ms": 1000 * seconds(step, 40),
-        "launch_s": process_seconds(sys.executable, __file__, "launch", head, repeats=3),
+        "launch_s": warm_seconds(
+            lambda: subprocess.run([sys.executable, __file__, "launch", head], check=True)
+        ),
     }
 
 
