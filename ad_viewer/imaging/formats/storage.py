@@ -75,15 +75,20 @@ def locate(path: Path) -> StoredFile:
 
 def members(archive: Path) -> dict[Path, StoredFile]:
     """The archive's visible files, in the order in which they are stored."""
-    return _members(on_disk(archive))
+    if isinstance(found := _members(on_disk(archive)), str):
+        raise UnreadableScanError(found)
+    return found
 
 
 @lru_cache(maxsize=4)
-def _members(archive: StoredFile) -> dict[Path, StoredFile]:
+def _members(archive: StoredFile) -> dict[Path, StoredFile] | str:
+    """Or why it is refused, which is remembered too: finding that out may have taken a second."""
     try:
         entries = entries_of(archive.path)
-    except (*UNPACKING_ERRORS, EOFError) as error:
-        raise UnreadableScanError("The archive is truncated or damaged.") from error
+    except UnreadableScanError as error:
+        return str(error)
+    except (*UNPACKING_ERRORS, EOFError):
+        return "The archive is truncated or damaged."
     found = {}
     for count, (name, size, packed, member) in enumerate(entries, 1):
         parts = [

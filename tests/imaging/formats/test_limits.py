@@ -15,6 +15,7 @@ from pydicom.uid import JPEGLSLossless
 
 from ad_viewer.imaging import prepare as preparation
 from ad_viewer.imaging.formats import size_limits
+from ad_viewer.imaging.formats.dicom import decoding
 from ad_viewer.imaging.gate.verdict import Refusal
 from ad_viewer.imaging.mni.probes import probes
 from ad_viewer.imaging.prepare import prepare
@@ -67,6 +68,16 @@ def test_a_series_of_tiny_files_that_claim_huge_slices_is_refused(tmp_path):
         image.Rows = image.Columns = 6000
     with pytest.raises(UnreadableScanError, match="blank almost everywhere"):
         read_scan(write(made, tmp_path))
+
+
+def test_a_jpeg_ls_stream_that_claims_more_than_its_header_is_not_decoded(tmp_path, monkeypatch):
+    image = images()[0]
+    image.compress(JPEGLSLossless)
+    at = image.PixelData.index(b"\xff\xf7") + 5
+    image.PixelData = image.PixelData[:at] + b"\xff" * 4 + image.PixelData[at + 4 :]
+    monkeypatch.setattr(decoding, "get_decoder", lambda _: pytest.fail("it was decoded"))
+    with pytest.raises(UnreadableScanError, match="damaged"):
+        read_scan(write([image], tmp_path))
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF"])

@@ -1,5 +1,6 @@
 """From a DICOM file's pixel data to numbers, by pydicom's decoders."""
 
+import re
 import struct
 from typing import Any
 
@@ -20,6 +21,7 @@ PLUGINS = {
 DAMAGED = "The pixel data of a DICOM file is truncated or damaged."
 _LOSSLESS, _HUFFMAN, _SCAN, _JFIF = 0xC3, 0xC4, 0xDA, 0xE0
 _FRAME_MARKERS = (0xC0, 0xC1, _LOSSLESS)
+_JPEG_LS_SIZE = re.compile(rb"\xff\xf7\0[\x0b\x11].(..)(..)", re.DOTALL)
 _OTHER_MARKERS = (0xDB, 0xDD, 0xFE, *range(0xE0, 0xF0))
 
 
@@ -37,12 +39,23 @@ def decode(
                 _check_jpeg(frame, options)
             # GDCM takes the process from the stream. Under its own name pydicom bars 12-bit JPEG.
             syntax = uid.JPEGLossless
+        elif plugin == "pyjpegls":
+            for frame in generate_frames(pixels, number_of_frames=options["number_of_frames"]):
+                _check_jpeg_ls(frame, options)
         values, _ = get_decoder(syntax).as_array(
             pixels, index=index, decoding_plugin=plugin, **options
         )
         return values.reshape(-1, options["rows"], options["columns"], options["samples_per_pixel"])
     except (AttributeError, LookupError, RuntimeError, ValueError, struct.error) as error:
         raise UnreadableScanError(DAMAGED) from error
+
+
+def _check_jpeg_ls(frame: bytes, options: dict[str, Any]) -> None:
+    """The decoder sets aside what the stream claims, which may be gigabytes."""
+    if size := _JPEG_LS_SIZE.search(frame):
+        rows, columns = map(int.from_bytes, size.groups())
+        if rows * columns > options["rows"] * options["columns"]:
+            raise ValueError("The JPEG-LS stream is larger than its image.")
 
 
 def _check_jpeg(frame: bytes, options: dict[str, Any]) -> None:
