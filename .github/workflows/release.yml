@@ -16,30 +16,36 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - os: ubuntu-22.04 # the oldest on offer, so that the app runs on the most systems
+          - os: ubuntu-latest
+            container: debian:12 # the app needs a glibc as new as its builder's, so an old one
             app: xvfb-run -a dist/ad-viewer/ad-viewer
           - os: windows-latest
             app: dist/ad-viewer/ad-viewer.exe
           - os: macos-latest
             app: "'dist/AD Viewer.app/Contents/MacOS/ad-viewer'"
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container }}
     defaults:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - name: Install the tools, and the libraries that go into the Linux app
+        if: matrix.container
+        run: >-
+          apt-get update && apt-get install --yes --no-install-recommends
+          binutils ca-certificates git python-is-python3 python3 xauth xvfb
+          fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-0
+          libwayland-client0 libwayland-cursor0 libwayland-egl1
+          libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
+        if: ${{ !matrix.container }}
         with:
           python-version: "3.12"
-      - uses: mamba-org/setup-micromamba@v2
-      - name: Install the libraries that go into the Linux app
-        if: runner.os == 'Linux'
-        run: >-
-          sudo apt-get update && sudo apt-get install --yes xvfb libegl1 libgl1 libxcb-cursor0
-          libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0
+      - uses: mamba-org/setup-micromamba@v3
       - run: python packaging/build.py
       - run: ${{ matrix.app }} --self-test
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.os }}
           path: |
@@ -56,7 +62,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: files
       - run: >-
