@@ -10,8 +10,8 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 NOTICE_NAME = re.compile(r"licen[cs]e|copying|notice|copyright", re.IGNORECASE)
-# Qt for Python's wheels carry no copy of the LGPL, which asks for one.
-GNU_TEXTS = [Path("/usr/share/common-licenses", name) for name in ("LGPL-3", "GPL-3")]
+# Qt for Python's wheels carry no copy of the LGPL, which asks for one, and for one of the GPL.
+QT_TEXTS = [Path(__file__).with_name("qt") / name for name in ("LGPL-3.txt", "GPL-3.txt")]
 
 Found = Iterator[tuple[str, list[Path]]]
 
@@ -19,7 +19,7 @@ Found = Iterator[tuple[str, list[Path]]]
 def write_licences(bundled: set[Path], folder: Path) -> None:
     """One subfolder for each Python, conda or Debian package that owns a bundled file."""
     bundled = bundled | {file.resolve() for file in bundled}
-    found = [*_python(bundled), *_conda(bundled), *_debian(bundled), ("GNU", GNU_TEXTS)]
+    found = [*_python(bundled), *_conda(bundled), *_debian(bundled), ("Qt", QT_TEXTS)]
     for package, texts in found:
         (folder / package).mkdir(parents=True, exist_ok=True)
         for number, text in enumerate(filter(Path.is_file, texts), start=1):
