@@ -59,7 +59,8 @@ class Analyzer:
 
     def measure(self, workup: Workup) -> Visit:
         """Add the anatomy to the Visit. If that fails, it says so and the scores stand."""
-        wait([self._segmenter])  # had it failed, `measure` meets the same fault
+        if not workup.visit.refusal:  # a refusal need not wait seconds for torch
+            wait([self._segmenter])  # had it failed, `measure` meets the same fault
         try:
             workup.measure()
         except Exception as error:
@@ -89,7 +90,7 @@ class Analyzer:
         spec = parse_slices(slices) if slices else None
         self.manifest.check_fusion(fusion or None)
         try:
-            case = self.open(str(source), scan or read_scan(source), volumes)
+            case = self.open(str(source), scan or read_scan(source, every_frame=False), volumes)
         except UnreadableScanError as error:
             return Result.failed(str(source), str(error), self.manifest)
         try:

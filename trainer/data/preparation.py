@@ -80,7 +80,8 @@ def prepare_sample(request: TileRequest) -> Sample:
         return Sample(**stored | {"content": content})
     record.unlink(missing_ok=True)
     try:
-        sample = _cut(request, key, work_up(request.source, read_scan(request.source)))
+        scan = read_scan(request.source, every_frame=False)
+        sample = _cut(request, key, work_up(request.source, scan))
     except UnreadableScanError as error:
         return Sample(key, str(error))  # not cached: the cause may pass
     except Refusal as refusal:

@@ -81,16 +81,22 @@ def _confounded(metrics: dict[str, Any], confounds: list[str]) -> list[Verdict]:
 
 
 def _allowances(confounds: dict[str, Any]) -> list[Verdict]:
-    left = [
-        f"{each['allowed_for']['value']:.2f} allowing for {confound_words([name])}"
-        for name, each in confounds.items()
-        if each and each["allowed_for"]
-    ]
+    found: list[Verdict] = []
+    left = []
+    for name, each in confounds.items():
+        if each and each["accounts_for_most"]:
+            text = (
+                f"Much of that AUC is owed to {confound_words([name])}. Allowing for it leaves "
+                f"{shown(each['allowed_for'])}, which is the figure to go by."
+            )
+            found.append((False, text))
+        elif each and each["allowed_for"]:
+            left.append(f"{confound_words([name])} {each['allowed_for']['value']:.2f}")
     unchecked = [name for name in ("site", "age", "sex", "head_size") if not confounds[name]]
-    parts = [f"No confound was found: its AUC is {', '.join(left)}."] if left else []
+    parts = [f"Its AUC, allowing for each in turn: {', '.join(left)}."] if left else []
     if unchecked:
         parts.append(f"Unknown or the same for all, so not checked: {confound_words(unchecked)}.")
-    return [(None, " ".join(parts))] if parts else []
+    return [*found, (None, " ".join(parts))] if parts else found
 
 
 def p_words(p: float) -> str:

@@ -90,17 +90,22 @@ class RunFolder:
             raise RunError(f"{path} is damaged. Choose another --out.") from error
 
 
-@contextmanager
-def open_run_folder(path: Path, listener: Callable[[Event], None] | None) -> Iterator[RunFolder]:
-    """Lock the folder, and record how the run ends."""
-    path.mkdir(parents=True, exist_ok=True)
-    names = {item.name for item in path.iterdir() if not item.name.startswith(".")}
+def check_own(path: Path) -> None:
+    """Raise RunError for a folder with other files than a run's. A missing one passes."""
+    names = {item.name for item in path.glob("*") if not item.name.startswith(".")}
     ours = {EVENTS, CACHE} if EVENTS in names else set()  # of a run that stopped at its checks
     if IDENTITY not in names and (foreign := names - ours - {"Thumbs.db", "desktop.ini"}):
         raise RunError(
             f"{path} already holds other files, such as {min(foreign)}. "
             "Choose a new or empty folder for --out."
         )
+
+
+@contextmanager
+def open_run_folder(path: Path, listener: Callable[[Event], None] | None) -> Iterator[RunFolder]:
+    """Lock the folder, and record how the run ends."""
+    path.mkdir(parents=True, exist_ok=True)
+    check_own(path)
     lock = FileLock(path / _LOCK, timeout=0)
     try:
         lock.acquire()

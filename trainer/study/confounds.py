@@ -109,7 +109,7 @@ def _of_numbers(cases: Cases, fused: Array, values: Array) -> dict[str, Any] | N
 
 def _guess_from(cases: Cases, strata: Array) -> Array:
     """Each class's share of the others in one's stratum: cross-validated, as the model is."""
-    folds = assign_folds(cases.subjects, cases.labels, _FOLDS, 0)
+    folds = assign_folds(cases.subjects, cases.labels, _FOLDS, 0, strata)
     guesses = np.zeros((len(strata), len(cases.classes)))
     for fold in np.unique(folds):
         counts = np.zeros((strata.max() + 1, len(cases.classes)))
@@ -139,7 +139,7 @@ def _judged(
         "model_gain": estimate(whole - alone),
         "allowed_for": within,
         "p": found.p_survives if within else None,
-        "accounts_for": found.accounts_for if skill else None,
+        "accounts_for_most": bool(skill and accounted),
         "confounded": bool(skill and accounted and not survives),
     }
 

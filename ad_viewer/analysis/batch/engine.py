@@ -30,7 +30,8 @@ class Batch:
     options: ScanOptions = field(default_factory=ScanOptions)
     own_options: Mapping[str, ScanOptions] = field(default_factory=dict)  # by source; these win
     labels: Mapping[str, str] = field(default_factory=dict)  # by source
-    # By source, if asked for. They go into rows and never into the journal.
+    # By source. These two go into rows and never into the journal; identities only if asked for.
+    subjects: Mapping[str, str] = field(default_factory=dict, repr=False)
     identities: Mapping[str, Record] = field(default_factory=dict, repr=False)
     volumes: bool = True  # an evaluation alone needs none
     jobs: int = 1
@@ -113,7 +114,7 @@ class BatchRun:
                 if self._control.cancelled.is_set():
                     break
                 if outcome := journal.recall(task, batch.labels.get(task.name)):
-                    listing.in_this_run[task.source] = batch.identities.get(task.name, {})
+                    listing.in_this_run[task.source] = self._cells(task)
                     reused.append(self._done(task, outcome, True))
                 else:
                     waiting.append(task)
@@ -124,7 +125,7 @@ class BatchRun:
             yield from reused
             for task, outcome in stack.enter_context(closing(self._analyse(waiting))):
                 outcome = journal.remember(task, outcome)
-                listing.in_this_run[task.source] = batch.identities.get(task.name, {})
+                listing.in_this_run[task.source] = self._cells(task)
                 listing.refresh()
                 yield self._done(task, outcome, False)
 
@@ -142,9 +143,13 @@ class BatchRun:
             batch.volumes,
         )
 
+    def _cells(self, task: Task) -> Record:
+        subject = self.batch.subjects.get(task.name)
+        return self.batch.identities.get(task.name, {}) | ({"subject": subject} if subject else {})
+
     def _done(self, task: Task, outcome: Outcome, reused: bool) -> Record:
         self.outcomes[task.name] = outcome
-        return outcome.record | self.batch.identities.get(task.name, {}) | {"reused": reused}
+        return outcome.record | self._cells(task) | {"reused": reused}
 
     def _analyse(self, waiting: deque[Task]) -> Generator[tuple[Task, Outcome], None, None]:
         batch, control = self.batch, self._control

@@ -13,6 +13,10 @@ from ad_viewer.runtime.spreadsheet import Row, write_csv, write_xlsx
 
 DECIMALS = 6
 IDENTITY = ("patient_name", "patient_id", "birth_date")
+_HEADINGS = (
+    "true_label is from your label table, and predicted_label is the model's answer. "
+    "p_CLASS is the fused probability, and MEMBER_p_CLASS that of one member."
+)
 _UNIT_ENDINGS = {"mL": "_ml", "%": "_percent"}
 
 
@@ -26,7 +30,8 @@ def table_columns(manifest: Manifest, records: Sequence[Record]) -> list[str]:
     return [
         *("scan", "status", "reason", "label"),
         *dict.fromkeys(chances),
-        *("true_label", "inconclusive", "exploratory", "quality", "age", "age_used", "sex"),
+        *("true_label", "subject", "inconclusive", "exploratory", "confounded_by"),
+        *("quality", "age", "age_used", "sex"),
         *("study_date", "series_number", "series_description"),
         *(IDENTITY if any(IDENTITY[0] in record for record in records) else ()),
         *("findings", *measures, "withheld", "measures_note"),
@@ -54,7 +59,8 @@ def _measures(record: Record) -> dict[str, float | None]:
 def table_row(record: Record) -> Row:
     numbers = _chances(record) | _measures(record)
     rounded = {key: round(value, DECIMALS) for key, value in numbers.items() if value is not None}
-    return record | rounded | {"warnings": " ".join(record["warnings"])}
+    lists = {key: " ".join(record.get(key, ())) for key in ("warnings", "confounded_by")}
+    return record | rounded | lists
 
 
 def identity_cells(patient: Patient) -> Record:
@@ -72,6 +78,11 @@ def export_table(path: Path, manifest: Manifest, records: Sequence[Record]) -> N
     """Write xlsx or CSV, as the suffix says."""
     columns, rows = table_columns(manifest, records), map(table_row, records)
     if path.suffix.lower() == ".xlsx":
-        write_xlsx(path, columns, rows, result_notes(manifest))
+        # For people, who take a bare "label" for the truth. Programs rely on the CSV's name.
+        columns.remove("true_label")
+        place = columns.index("label")
+        columns[place : place + 1] = "true_label", "predicted_label"
+        named = ({**row, "predicted_label": row["label"]} for row in rows)
+        write_xlsx(path, columns, named, [*result_notes(manifest), _HEADINGS])
     else:
         write_csv(path, columns, rows)

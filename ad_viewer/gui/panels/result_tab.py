@@ -64,7 +64,8 @@ class ResultTab(Panel):
             return
         manifest, scored = result.manifest, result.status == "scored"
         self.headline.setText(wording.headline(result) if scored else "Not scored")
-        set_role(self.headline, "doubt" if result.inconclusive or not scored else "headline")
+        doubtful = result.inconclusive or manifest.card.doubt or not scored
+        set_role(self.headline, "doubt" if doubtful else "headline")
         show_text(self.reason, result.reason or "")
         show_text(self.stage, wording.stage(result))
         show_text(self.warnings, "\n".join(result.warnings))
@@ -83,4 +84,4 @@ class ResultTab(Panel):
             self.agreement.setText(wording.agreement(result))
             self.slices.setText(wording.slices_used(result))
             self.limits.setText(" ".join(wording.limits(manifest)))
-            self.accuracy.setText(wording.accuracy(manifest))
+            self.accuracy.setText(wording.accuracy(manifest, warned=True))

@@ -11,11 +11,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.gui.training.parts import Notices, notice, row_of, scrolling
 from ad_viewer.gui.training.results import Results
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.charts import still_plot
 from ad_viewer.gui.widgets.controls import fill_combo, plain_label, set_role, show_text
+from ad_viewer.gui.widgets.forms import Notices, notice, row_of, scrolling
 from trainer.cohort.problems import without_options
 from trainer.jobs.record import Job
 from trainer.jobs.status import Status, duration
@@ -68,7 +68,7 @@ class LossCurves(QWidget):
         self._hint.setText(
             "One line a fold. Lower is better; rising validation loss means overfitting."
             if fits
-            else "LossCurves appear once the scans are prepared."
+            else "Curves appear once the scans are prepared."
         )
 
 

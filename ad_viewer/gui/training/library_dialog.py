@@ -1,4 +1,4 @@
-"""Lists the models, each with its card; uses, imports, exports and removes them."""
+"""Lists the models, each with its card; uses, imports, exports, removes and compares them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,12 +10,14 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QDialog, QFileDialog, QHBoxLayout, QVBoxLayout, QWidget
 
 from ad_viewer.gui.state.background import Background
-from ad_viewer.gui.training.parts import ask_to_save, confirm, row_of
+from ad_viewer.gui.training.compare_dialog import CompareDialog
+from ad_viewer.gui.training.parts import ask_to_save, confirm
 from ad_viewer.gui.widgets.controls import button, plain_label, set_role
+from ad_viewer.gui.widgets.forms import row_of
 from ad_viewer.gui.widgets.model_card import ModelCard
 from ad_viewer.gui.widgets.table import TextTable
 from ad_viewer.models import library
-from ad_viewer.models.manifest import MANIFEST, verify_bundle
+from ad_viewer.models.manifest import MANIFEST, confound_words, verify_bundle
 from ad_viewer.runtime.files import BUNDLED_MODEL
 
 
@@ -35,8 +37,12 @@ class LibraryDialog(QDialog):
         self.import_button = button("Import…", self._ask_import)
         self.export_button = button("Export…", self._ask_export)
         self.remove_button = button("Remove…", self._ask_remove)
+        self.compare_button = button("Compare…", self._compare)
+        self.comparison = CompareDialog(self, chores)
         buttons = QHBoxLayout()
-        buttons.addLayout(row_of(self.import_button, self.export_button, self.remove_button))
+        buttons.addLayout(
+            row_of(self.import_button, self.export_button, self.remove_button, self.compare_button)
+        )
         buttons.addWidget(button("Close", self.close))
         buttons.addWidget(self.use_button)
         column = QVBoxLayout(self)
@@ -58,17 +64,21 @@ class LibraryDialog(QDialog):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.message.clear()
+        self.comparison.close()
 
     def _cells(self, model: library.Model) -> list[str]:
         marks = ["bundled"] * (model.path == BUNDLED_MODEL)
         marks += ["in use"] * (model.path == self._in_use())
         if (manifest := model.manifest) is None:
             return [model.path.name, "", "", "", "cannot be used"]
+        auc = str(manifest.card.performance.get("auc", "not measured"))
+        if confounds := manifest.card.confounded_by:
+            auc = f"Confounded by {confound_words(confounds)}"
         return [
             manifest.name,
             ", ".join(manifest.classes),
             str(sum(manifest.card.subjects.values())),
-            str(manifest.card.performance.get("auc", "not measured")),
+            auc,
             ", ".join(marks),
         ]
 
@@ -95,6 +105,10 @@ class LibraryDialog(QDialog):
     def _say(self, text: str, role: str) -> None:
         self.message.setText(text)
         set_role(self.message, role)
+
+    def _compare(self) -> None:
+        self.comparison.offer(self.models, self.selected)
+        self.comparison.open()
 
     def _use(self) -> None:
         path = self.selected.path

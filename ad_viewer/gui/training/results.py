@@ -6,9 +6,9 @@ from pathlib import Path
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
 from ad_viewer.analysis.batch.job import Evaluation
-from ad_viewer.gui.training.parts import Notices, empty, notice
 from ad_viewer.gui.widgets.cohort_plots import Accuracy
 from ad_viewer.gui.widgets.controls import plain_label
+from ad_viewer.gui.widgets.forms import Notices, empty, notice
 from trainer.cohort.problems import without_options
 from trainer.evaluate.metrics import headline_rows
 
@@ -36,7 +36,8 @@ class Results(QWidget):
         except (OSError, ValueError) as error:
             self.verdicts.show_all([notice("The results cannot be read.", "error", str(error))])
             return
-        verdicts = [notice(v["text"], _ROLES[v["good"]]) for v in metrics["verdicts"]]
+        roles = _ROLES | ({False: "error"} if metrics.get("confounded_by") else {})
+        verdicts = [notice(v["text"], roles[v["good"]]) for v in metrics["verdicts"]]
         if fine_tuned and metrics["subjects"] and not metrics["starting_model"]:
             text = (
                 "It cannot be compared with the starting model, which has other classes or slices."

@@ -19,6 +19,8 @@ from ad_viewer.models.manifest import (
 from ad_viewer.runtime.files import BUNDLED_MODEL
 from tests.gui.driving import PATIENCE, click, click_menu, shown_dialog
 from tests.gui.training.steps import click_text
+from tests.trainer.study.test_paired import STRONG, WEAK, stored_run
+from trainer.study.paired import compare, table_rows
 
 
 @pytest.fixture
@@ -104,3 +106,28 @@ def test_only_a_bundles_own_files_leave_an_archive(tmp_path):
         library.add_model(tmp_path / "b.zip")
     with pytest.raises(BundleError, match="Only a model that was added"):
         library.remove_model(tmp_path)
+
+
+def test_two_models_are_compared_by_the_runs_that_they_came_from(qtbot, dialog, tmp_path):
+    for name, scores, confounds in ("weak", WEAK, []), ("strong", STRONG, ["site"]):
+        model = shutil.copytree(BUNDLED_MODEL, tmp_path / name / "model")
+        fields = json.loads((model / MANIFEST).read_bytes()) | {"name": name}
+        fields["card"]["confounded_by"] = confounds
+        (model / MANIFEST).write_text(json.dumps(fields))
+        added = library.add_model(stored_run(tmp_path / name, scores, confounded_by=confounds))
+    dialog.refresh(added)
+    assert dialog.table.item(dialog.table.currentRow(), 3).text() == "Confounded by site"
+    click(dialog.compare_button)
+    settle(qtbot, dialog)
+    comparison = dialog.comparison
+    assert "The first is confounded by site" in comparison.verdict.text()
+    expected = table_rows(compare(tmp_path / "strong", tmp_path / "weak"))[0]
+    assert [comparison.table.item(0, column).text() for column in range(5)] == expected
+
+    comparison.close()
+    moved = (tmp_path / "strong").rename(tmp_path / "moved")
+    click(dialog.compare_button)
+    assert "no training folder" in comparison.verdict.text() and not comparison.table.isVisible()
+    comparison.choose_folder(comparison.choosers[0], str(moved))
+    settle(qtbot, dialog)
+    assert comparison.table.isVisible()
