@@ -85,5 +85,5 @@ class Images(QWidget):
     def zoom(self, factor: float) -> None:
         self.views[0].zoom_by(factor)
 
-    def key_image(self) -> KeyImage:
-        return key_image(self._session, self.views)
+    def key_images(self) -> list[KeyImage]:
+        return [key_image(self._session, view) for view in self.views]

@@ -27,12 +27,13 @@ def handle_at(marks: Sequence[Mark], pixel: QPointF) -> tuple[int, int] | None:
 
 def paint_marks(painter: QPainter, marks: Sequence[Mark], room: QRectF) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    scale = painter.fontMetrics().height() / 15  # a key image is drawn for print, with large text
     written: list[QRectF] = []
     for _, measurement, ends in marks:
         step = 2 if measurement.tool == "evans" else 1
         lines = [QLineF(a, b) for a, b in zip(ends[::step], ends[1::step], strict=False)]
         for colour, width in ((theme.CANVAS, 3), (theme.WARNING, 1.4)):  # legible on white too
-            painter.setPen(QPen(QColor(colour), width))
+            painter.setPen(QPen(QColor(colour), width * scale))
             painter.drawLines(lines)
             for end in ends:
                 painter.drawEllipse(end, 2.2, 2.2)

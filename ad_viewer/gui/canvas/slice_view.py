@@ -71,6 +71,12 @@ class SliceView(QWidget):
         return self._view.companion if self._of_companion != self._view.flickered else None
 
     @property
+    def title(self) -> str:
+        """Which of two scans this is; empty where that is in no doubt."""
+        pair, other = self._view.companion, self.companion is not None
+        return pair.titles[other] if pair and (other or len(self._linked) > 1) else ""
+
+    @property
     def marks(self) -> list[Mark]:
         """The measurements on this slice."""
         space, draft = self._view.space, self._session.drawing.draft
@@ -241,16 +247,15 @@ class SliceView(QWidget):
             painter.drawLine(QLineF(x, start, x, max(start, end)))
 
     def _paint_title(self, painter: QPainter) -> None:
-        """Which of two scans this is. It must not be missed, so it sits on a plate."""
-        view, other = self._view, self.companion is not None
-        if not (view.companion and (other or len(self._linked) > 1)):
+        """It must not be missed, so it sits on a plate."""
+        if not self.title:
             return
-        metrics = self.fontMetrics()
-        title = view.companion.titles[other]
-        text = metrics.elidedText(title, Qt.TextElideMode.ElideRight, self.width() - 24)
-        box = QRectF(4, _MARGIN + 6, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
+        metrics, other = painter.fontMetrics(), self.companion is not None
+        text = metrics.elidedText(self.title, Qt.TextElideMode.ElideRight, self.width() - 24)
+        box = QRectF(4, 8, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
+        box.translate(0, metrics.height())
         if len(self._linked) == 1:  # a small view has no room above the head
-            box.moveBottom(self.height() - _MARGIN - 4)
+            box.moveBottom(self.height() - box.top())
         painter.fillRect(box, QColor(theme.WARNING if other else theme.CONTROL))
         painter.setPen(QColor(theme.CANVAS if other else theme.TEXT))
         painter.drawText(box, _Align.AlignCenter, text)

@@ -157,7 +157,8 @@ class MainWindow(QMainWindow):
         self.images.focus()
 
     def _keep_image(self) -> None:
-        self.session.findings.add_key_image(self.images.key_image())
+        for image in self.images.key_images():
+            self.session.findings.add_key_image(image)
         self.status.showMessage("Kept as a key image, for the report.", 3000)
 
     def _escape(self) -> None:

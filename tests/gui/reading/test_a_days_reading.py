@@ -33,7 +33,7 @@ def test_every_finding_outlives_a_crash_and_reaches_its_report(
     assert ended.returncode == -signal.SIGKILL, ended.stdout
     made = pickle.loads((tmp_path / "made").read_bytes())
     assert made["ACC2"].ratings == {"mta_right": 3, "mta_left": 2, "fazekas": 1}
-    assert (len(made["ACC2"].key_images), len(made["ACC2"].measurements)) == (1, 1)
+    assert (len(made["ACC2"].key_images), len(made["ACC2"].measurements)) == (2, 1)
 
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     window = make_window()
