@@ -3,9 +3,9 @@
     xvfb-run -a python benchmarks/worklist.py [--visits 10000] [--cpu]
 
 Each step is timed from the user's action until the window is painted, five times over, and the
-slowest counts. Opening starts from a new connection and a new window, with its modules imported.
-The last step is the longest wait for a keystroke to be saved while as many visits again are being
-added. On a busy machine, --cpu counts only the time for which the window's thread ran.
+slowest counts. Opening starts from a new connection and a new window, with its modules imported and
+another window on show. The last step is the longest wait after a keystroke while as many visits
+again are being added. On a busy machine, --cpu counts only the time that the window's thread ran.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QPushButton
 
 from ad_viewer.analysis.findings import Findings
 from ad_viewer.clinic.worklist.ordering import Sort
@@ -121,6 +121,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_CONFIG_HOME"] = folder
         _app = make_app()
+        main_window = QPushButton("Stands in for the main window, which has loaded the fonts")
+        main_window.show()
+        QApplication.processEvents()
         gc.freeze()  # as the app does with what it has imported
         clock = time.thread_time if arguments.cpu else time.perf_counter
         print(json.dumps(measure(Path(folder), arguments.visits, clock)))
