@@ -58,7 +58,9 @@ def into_fluid(mask: Array, labels: Array, mm: Array) -> Array:
     squares = sum(np.ix_(*(w / d**2 for w, d in zip(waves, mm, strict=True))))
     squares[0, 0, 0] = np.inf
     potential = fft.idctn(fft.dctn(source) / squares.astype(np.float32))
-    return -np.array(np.gradient(potential, *mm)) * _fading(mask, mm, 30 if mask.mean() < 0.1 else 12)
+    return -np.array(np.gradient(potential, *mm)) * _fading(
+        mask, mm, 30 if mask.mean() < 0.1 else 12
+    )
 
 
 def within_skull(mask: Array, labels: Array, mm: Array) -> Array:

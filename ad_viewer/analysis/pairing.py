@@ -64,11 +64,14 @@ def check_identity(first: Patient, second: Patient) -> tuple[str, ...]:
     agree = {what: a == b for what, (a, b) in pairs.items() if a and b}
     if not (differing := [what for what, same in agree.items() if not same]):
         return ()
-    listed = " and ".join(differing).replace(" and ", ", ", len(differing) - 2 or 0)
     vouching = any(agree.get(what) for what in ("name", "ID")) or "date of birth" in agree
     if differing not in (["name"], ["ID"]) or not vouching:
-        raise NotComparableError(f"The headers name two different people: they differ in {listed}.")
-    return (f"The headers differ in the patient's {listed}, but the images show one person.",)
+        raise NotComparableError(
+            f"The headers name two different people: they differ in {listed(differing)}."
+        )
+    return (
+        f"The headers differ in the patient's {listed(differing)}, but the images show one person.",
+    )
 
 
 def protocol_differences(first: Protocol, second: Protocol) -> list[str]:
@@ -83,3 +86,7 @@ def protocol_differences(first: Protocol, second: Protocol) -> list[str]:
     found = ["scanner"] if any(map(differ, ("maker", "model", "serial"))) else []
     found += ["field strength"] if differ("tesla") else []
     return found + [title for name, title in _SETTINGS.items() if differ(name)]
+
+
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -1,9 +1,11 @@
 """Arithmetic on whole grids, one axis at a time. Fields are (..., x, y, z) tensors."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
 
 from ad_viewer.imaging.resampling import translation
@@ -36,15 +38,24 @@ def along_axes(field: Tensor, matrices: Sequence[Tensor]) -> Tensor:
     return y @ field @ z.T
 
 
-def regridded(field: Tensor, old: Grid, new: Grid, blur_mm: float = 0) -> Tensor:
-    """From one upright grid to another: linear, or through a Gaussian."""
+def regridded(field: Tensor, old: Grid, new: Grid) -> Tensor:
+    """From one upright grid to another, linearly. Beyond the old one, its edge carries on."""
     matrices = []
     for source, target, step in zip(places(old), places(new), old.spacing, strict=True):
         apart = np.abs(target.clip(source[0], source[-1])[:, None] - source)
-        weights = np.exp(-0.5 * (apart / blur_mm) ** 2) if blur_mm else 1 - apart / step
-        weights[weights < 1e-4] = 0  # denormal numbers are slow
-        matrices.append(tensor(weights / weights.sum(axis=1, keepdims=True)))
+        matrices.append(tensor(np.maximum(1 - apart / step, 0)))
     return along_axes(field, matrices)
+
+
+def smoothed(field: Tensor, sigmas: float | Array) -> Tensor:
+    """Through a Gaussian of so many voxels, with zeros beyond the edge."""
+    pairs = zip(field.shape[-3:], np.broadcast_to(sigmas, 3).tolist(), strict=True)
+    return along_axes(field, [_gaussian(size, sigma) for size, sigma in pairs])
+
+
+@lru_cache(maxsize=32)
+def _gaussian(size: int, sigma: float) -> Tensor:
+    return tensor(ndimage.gaussian_filter1d(np.eye(size), sigma, mode="constant", truncate=3.5))
 
 
 def slopes(field: Tensor, mm: float) -> Tensor:
@@ -54,7 +65,10 @@ def slopes(field: Tensor, mm: float) -> Tensor:
 
 def volume_factors(shift: Tensor, mm: float) -> tuple[Tensor, Tensor]:
     """The Jacobian determinants of half the shift backwards, and of half of it forwards."""
-    (a, b, c), (d, e, f), (g, h, i) = slopes(shift, 2 * mm)
+    halves = slopes(shift, 2 * mm)
+    for axis, each in enumerate(halves, start=1):  # to fourth order: a border's shift is narrow
+        each += (2 * each - each.roll(1, axis) - each.roll(-1, axis)) / 6
+    (a, b, c), (d, e, f), (g, h, i) = halves
     minor = e * i - f * h
     even = 1 + minor + a * (e + i) - b * d - c * g
     odd = a + e + i + a * minor - b * (d * i - f * g) + c * (d * h - e * g)
@@ -80,3 +94,11 @@ class Waves:
 
     def amplitudes(self, field: Tensor) -> Tensor:
         return along_axes(field, self._transposed)
+
+
+def swelling(inside: Tensor, grid: Grid) -> Tensor:
+    """The least shift that enlarges what is `inside` evenly, and nothing else."""
+    waves = Waves(grid, 2 * grid.spacing[0])
+    squares = waves.squared_frequencies
+    potential = waves.amplitudes(inside) / squares.masked_fill(squares == 0, torch.inf)
+    return -slopes(waves.field(potential), grid.spacing[0])

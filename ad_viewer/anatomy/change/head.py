@@ -1,4 +1,4 @@
-"""One scan as the registration reads it: unshaded, smoothed, and on its own voxels."""
+"""One scan as the registration reads it: unshaded, and on its own voxels."""
 
 from dataclasses import dataclass, replace
 
@@ -7,16 +7,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ad_viewer.anatomy.change.fields import centred_box, grid_points, regridded, tensor
+from ad_viewer.anatomy.change.fields import grid_points, regridded, smoothed, tensor
+from ad_viewer.anatomy.change.grids import WITH_SCALP
 from ad_viewer.anatomy.extent import has_skull
 from ad_viewer.anatomy.label_map import LabelMap
+from ad_viewer.anatomy.structures import BY_KEY
 from ad_viewer.imaging.prepare import Prepared
-from ad_viewer.imaging.resampling import Volume
+from ad_viewer.imaging.resampling import Volume, translation
 from ad_viewer.imaging.scan import Array, Grid
 
-_WITH_SCALP = centred_box((0, -17, 9), (93, 112, 94), 2)
 _FLUID = 0.25  # of white matter: what the blur finds where there is no data
+OUTER_FLUID = BY_KEY["other_fluid"].number
 _BRIGHTEST = 3.0
+_MARGIN_MM = 6  # room for the shift
 _SHADING_STEP = 8  # voxels
 
 
@@ -44,18 +47,41 @@ class Head:
         return labels[x, y, z].reshape(points.shape[1:])
 
     def blurred(self, grid: Grid, mm: float) -> "Head":
-        """A small, smooth copy, which shows the way over longer distances."""
-        values = self.at(grid_points(grid))
-        known = values.isfinite()
-        total, share = regridded(torch.stack([values.nan_to_num(), known]), grid, grid, mm)
-        values = (total / share).masked_fill_(share < 0.8, torch.nan)
+        """The part that lies round a grid, through a Gaussian. What is missing stays so."""
+        whole = Volume(self.values.numpy(), np.linalg.solve(self.pose, self.affine))
+        margin = round((_MARGIN_MM + 2 * mm) / grid.spacing[0])
+        corner = grid.affine @ translation(np.full(3, -margin))
+        part = whole.cropped(whole.box_around(Grid(tuple(np.add(grid.shape, 2 * margin)), corner)))
+        values, affine = torch.from_numpy(part.values), self.pose @ part.affine
+        sigmas = mm / Grid(part.grid.shape, affine).spacing
+        found = smoothed(values.nan_to_num(_FLUID), sigmas).add_(values, alpha=0)  # 0 * NaN is NaN
+        return replace(self, values=_with_rim(found), affine=affine)
+
+    def on(self, grid: Grid) -> "Head":
+        """Resampled, and so smaller."""
+        values = _with_rim(self.at(grid_points(grid)))
         return replace(self, values=values, affine=self.pose @ grid.affine)
 
 
-def head_of(prepared: Prepared, labels: LabelMap, blur_mm: float, power: float) -> Head:
+Pair = tuple[Head, Head]  # the earlier and the later
+
+
+def blurred_pair(pair: Pair, grid: Grid, mm: float) -> Pair:
+    return pair[0].blurred(grid, mm), pair[1].blurred(grid, mm)
+
+
+def near_brain(pair: Pair, grid: Grid) -> Tensor:
+    """The brain and 2 mm round it. Further out lies the skull, which does not follow it."""
+    points = grid_points(grid)
+    votes = torch.stack([head.labels_at(points) > OUTER_FLUID for head in pair])
+    return smoothed(votes.float().mean(dim=0), 2 / grid.spacing[0]) > 0.12
+
+
+def head_of(prepared: Prepared, labels: LabelMap, power: float) -> Head:
     """`power` is a gamma curve, which brings the contrast to that of the other scan."""
-    detail, shading = prepared.sample.args  # type: ignore[attr-defined]
-    volume = detail.cropped(detail.box_around(_WITH_SCALP))
+    assert prepared.unsampled  # only a slab has none, and it has no labels
+    detail, shading = prepared.unsampled
+    volume = detail.cropped(detail.box_around(WITH_SCALP))
     step = np.diag([_SHADING_STEP] * 3 + [1])
     shape = tuple(n // _SHADING_STEP + 2 for n in volume.grid.shape)
     gain = tensor(1 / shading.on(Grid(shape, volume.affine @ step), outside=None))
@@ -67,13 +93,16 @@ def head_of(prepared: Prepared, labels: LabelMap, blur_mm: float, power: float) 
     values.clamp_(0, _BRIGHTEST)
     if power != 1:
         values.pow_(power)
-    values.masked_fill_(missing, _FLUID)
+    values.masked_fill_(missing, torch.nan)
     pose = np.linalg.inv(prepared.to_mni)
-    own = Grid(volume.grid.shape, np.diag([*volume.moved(pose).grid.spacing, 1]))
-    values = regridded(values, own, own, blur_mm).masked_fill_(missing, torch.nan)
-    for axis, size in enumerate(values.shape):  # reading beyond the edge repeats it
+    return Head(_with_rim(values), pose @ volume.affine, labels, pose, skull)
+
+
+def _with_rim(values: Tensor) -> Tensor:
+    """Reading beyond the edge repeats it, so it must say that there is no data."""
+    for axis, size in enumerate(values.shape):
         values.index_fill_(axis, torch.tensor([0, size - 1]), torch.nan)
-    return Head(values, pose @ volume.affine, labels, pose, skull)
+    return values
 
 
 def _read(values: Tensor, to_voxels: Array, points: Tensor) -> Tensor:

@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor
 
+from ad_viewer.anatomy.change.fields import smoothed
+
 _LEAST_SCATTER = 0.004  # of white matter: a copy of a scan has none
-_OUTLIER = 4.0  # standard deviations at which a difference counts half
+_HAZE_SHARE = 0.95
 
 
 def least_squares(terms: Tensor, values: Tensor, weights: Tensor) -> Tensor:
@@ -25,13 +27,51 @@ def scatter(residuals: Tensor) -> float:
     return max(1.48 * float(some.abs().median().nan_to_num()), _LEAST_SCATTER)
 
 
-def robust_weights(residuals: Tensor, deviation: float | None = None) -> Tensor:
-    scaled = residuals / (_OUTLIER * (deviation or scatter(residuals)))
-    return scaled.square_().add_(1).reciprocal_()
+def robust_weights(residuals: Tensor, half_at: float) -> Tensor:
+    """Cauchy's: a residual of `half_at` counts half."""
+    return (residuals / half_at).square_().add_(1).reciprocal_()
 
 
 def tone_and_blur(image: Tensor) -> Tensor:
-    """(k, x, y, z): the ways in which another contrast or sharpness would change an image."""
-    bends = [image.roll(1, axis) + image.roll(-1, axis) - 2 * image for axis in range(3)]
+    """(k, x, y, z): the ways in which another contrast or sharpness would change an image.
+
+    The last of them is NaN wherever a neighbour is.
+    """
+    x, y, z = (image.roll(1, axis) + image.roll(-1, axis) - 2 * image for axis in range(3))
     tone = image.clamp(max=1.2) - 0.7
-    return torch.stack([torch.ones_like(image), image, tone * tone, *bends])
+    return torch.stack([torch.ones_like(image), image, tone * tone, x, y, x + y + z])
+
+
+def shading(difference: Tensor, image: Tensor, weights: Tensor, sigma: float) -> Tensor:
+    """The part of a difference that a smooth gain explains. `sigma` is in voxels."""
+    weighted = weights * image
+    above, below = smoothed(torch.stack([weighted * difference, weighted * image]), sigma)
+    return above.div_(below.add_(1e-4)).mul_(image)
+
+
+class Judge:
+    """Weighs a difference between the images, leaving out all that some `terms` can explain.
+
+    Ghosts, flow and shading are broad, while a shifted edge is sharp. So what is smoother than
+    `haze` voxels hardly counts.
+    """
+
+    def __init__(self, terms: Tensor, weights: Tensor, haze: float) -> None:
+        self._roots, self._haze = weights.sqrt(), haze
+        self._weighted = self._weigh(terms).flatten(1)
+        self._solver = inverse(self._weighted @ terms.flatten(1).T)
+
+    def factors(self, difference: Tensor) -> Tensor:
+        """How much of each term the difference holds."""
+        return self._solver @ (self._weighted @ difference.flatten())
+
+    def __call__(self, difference: Tensor) -> Tensor:
+        weighed = self._weigh(difference)
+        weighed.view(-1).addmv_(self._weighted.T, self.factors(difference), alpha=-1)
+        return weighed
+
+    def _weigh(self, values: Tensor) -> Tensor:
+        values = values * self._roots
+        if self._haze:
+            values.add_(smoothed(values, self._haze), alpha=-_HAZE_SHARE)
+        return values.mul_(self._roots)

@@ -8,14 +8,12 @@ from scipy.linalg import expm
 from torch import Tensor
 
 from ad_viewer.anatomy.change.fields import tensor
-from ad_viewer.anatomy.change.head import Head
-from ad_viewer.anatomy.change.matching import least_squares, robust_weights
+from ad_viewer.anatomy.change.head import OUTER_FLUID, Pair
+from ad_viewer.anatomy.change.matching import least_squares, robust_weights, scatter
 from ad_viewer.imaging.mni.template import BRAIN_CENTRE, stored_map
 from ad_viewer.imaging.resampling import transform, translation
 
-Pair = tuple[Head, Head]  # the earlier and the later
-
-_STAR = torch.cat([torch.eye(3), -torch.eye(3)]).T[:, :, None]  # a point's six neighbours
+STAR = torch.cat([torch.eye(3), -torch.eye(3)]).T[:, :, None]  # a point's six neighbours
 _RADIUS_MM = 70.0
 _SKULL_MM = (2, 15)  # outside the template's brain
 _CLEAR_MM = 4.0
@@ -28,11 +26,13 @@ def posed_by_brain(pair: Pair) -> Pair:
 
 def posed_by_skull(pair: Pair) -> Pair:
     """The skull does not shrink, so any change in its size is the scanner's."""
-    points = _template_points("from_brain", *_SKULL_MM, 3)
+    points = _template_points("from_brain", *_SKULL_MM, 4)
     _, y, z = points
     points = points[:, (z > -70) & ((y < 10) | (z > -15))]  # the neck, the jaw and the eyes move
     for head in pair:
-        points = points[:, (head.labels_at(points[:, None] + _CLEAR_MM * _STAR) <= 1).all(dim=0)]
+        points = points[
+            :, (head.labels_at(points[:, None] + _CLEAR_MM * STAR) <= OUTER_FLUID).all(dim=0)
+        ]
     return _fit(pair, points, (1.5, 1, 1, 1))
 
 
@@ -58,7 +58,7 @@ def _fit(pair: Pair, points: Tensor, reaches: tuple[float, ...]) -> Pair:
     shading = torch.cat([place, torch.stack([x * x, y * y, z * z, x * y, x * z, y * z])])
     to_place = np.diag([1 / _RADIUS_MM] * 3 + [1]) @ translation(-BRAIN_CENTRE)
     for reach in reaches:
-        earlier, later = (head.at(points[:, None] + reach * _STAR) for head in pair)
+        earlier, later = (head.at(points[:, None] + reach * STAR) for head in pair)
         star, difference = (earlier + later) / 2, (later - earlier).mean(dim=0)
         mean, slope = star.mean(dim=0), (star[:3] - star[3:]) / (2 * reach)
         motion = (slope[:, None] * place).flatten(0, 1)
@@ -67,7 +67,8 @@ def _fit(pair: Pair, points: Tensor, reaches: tuple[float, ...]) -> Pair:
         terms, difference = terms[:, known], difference[known]
         fit = least_squares(terms, difference, torch.ones_like(difference))
         for _ in range(2):
-            fit = least_squares(terms, difference, robust_weights(difference - fit @ terms))
+            rest = difference - fit @ terms
+            fit = least_squares(terms, difference, robust_weights(rest, 3 * scatter(rest)))
         half = np.vstack([fit[:12].view(3, 4).numpy() @ to_place / 2, np.zeros(4)])
         pair = pair[0].moved(expm(half)), pair[1].moved(expm(-half))
     return pair

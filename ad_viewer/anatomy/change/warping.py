@@ -1,32 +1,35 @@
 """The smooth shift that is left between two posed heads. Each of them takes half of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from ad_viewer.anatomy.change.fields import Waves, grid_points, slopes
-from ad_viewer.anatomy.change.matching import inverse, robust_weights, scatter, tone_and_blur
-from ad_viewer.anatomy.change.posing import Pair
+from ad_viewer.anatomy.change.head import Head, Pair
+from ad_viewer.anatomy.change.matching import Judge, robust_weights, scatter, shading, tone_and_blur
 from ad_viewer.imaging.scan import Grid
+
+_BENDING_MM = 2.0  # at shorter lengths, bending costs more than stretching
+_SHADING_MM = 12.0
 
 
 @dataclass(frozen=True)
 class Stage:
     shortest_mm: float  # wavelength of the shift
     stiffness: float  # the price of stretching
-    smooth_mm: float  # at shorter lengths than this, bending costs more than stretching
     rounds: int  # each reads both heads anew
     steps: int  # of conjugate gradients in a round
-    shading_mm: float = 50  # the shortest wavelength of shading
+    outlier: float  # standard deviations at which a difference counts half
+    haze: float = 0  # voxels: see Judge
 
 
 @dataclass(frozen=True, eq=False)
 class Warp:
     grid: Grid
     shift: Tensor  # (3, x, y, z) millimetres, from the earlier head to the later
-    scatter: float  # of what still differs, with white matter at 1
+    rest: Tensor  # what still differs, with white matter at 1; NaN where it was not compared
 
 
 def halfway_points(grid: Grid, shift: Tensor) -> tuple[Tensor, Tensor]:
@@ -36,69 +39,80 @@ def halfway_points(grid: Grid, shift: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def fit_warp(
-    pair: Pair, grid: Grid, inside: Tensor, stage: Stage, start: Tensor, free: Tensor | None = None
+    pair: Pair,
+    grid: Grid,
+    inside: Tensor,
+    stage: Stage,
+    start: Tensor,
+    shapes: Sequence[Tensor] = (),
+    normals: Tensor | None = None,
 ) -> Warp:
-    """Least squares on the voxels `inside`, by Gauss-Newton.
+    """Robust least squares on the voxels `inside`, by Gauss-Newton.
 
-    The stiffness resists only what is added to `start`. Any amount of the (k, 3, x, y, z) shifts
-    in `free` costs nothing, so that it cannot hold back a change of that shape.
+    The stiffness resists what is added to `start`, and alone would hide much of a loss, which is
+    not smooth. So any amount of the shifts in `shapes` is free, and a surface may move along its
+    `normals` by an amount that need only vary smoothly. All are (3, x, y, z).
     """
-    mm, waves, shades = (
-        grid.spacing[0],
-        Waves(grid, stage.shortest_mm),
-        Waves(grid, stage.shading_mm),
-    )
+    mm, waves = grid.spacing[0], Waves(grid, stage.shortest_mm)
     squares = waves.squared_frequencies
-    price = stage.stiffness * (squares + 1e-4) * (1 + squares * stage.smooth_mm**2)
-    amplitudes, shift = torch.zeros(3, *squares.shape), start.clone()
-    gain, tones = torch.zeros(grid.shape), None
+    price = stage.stiffness * (squares + 1e-4) * (1 + squares * _BENDING_MM**2)
+    amplitudes = torch.zeros(3 + (normals is not None), *squares.shape)
+    shift, tones = start.clone(), None
     for _ in range(stage.rounds):
-        earlier, later = map(lambda h, p: h.at(p), pair, halfway_points(grid, shift))
-        mean, difference = (earlier + later) / 2, later - earlier
-        slope, terms = slopes(mean, mm), tone_and_blur(mean)
-        known = inside & terms[3:].sum(dim=0).isfinite()
-        for each in (mean, difference, slope, terms):
+        earlier, later = map(Head.at, pair, halfway_points(grid, shift))
+        image, difference = (earlier + later) / 2, later - earlier
+        slope, looks = slopes(image, mm), tone_and_blur(image)
+        known = inside & looks[-1].isfinite()
+        for each in (image, difference, slope, looks):
             each.nan_to_num_()
-        terms = terms.flatten(1)
-        if free is not None:
-            terms = torch.cat([(free * slope).sum(dim=1).flatten(1), terms])
-        difference -= gain * mean
-        rest = difference if tones is None else difference - (tones @ terms[-6:]).view(grid.shape)
-        deviation = scatter(rest[known])
-        weights = robust_weights(rest, deviation + 0.0).mul_(known)
-        weighted = terms * weights.flatten()
-        solver = inverse(weighted @ terms.T)
-
-        def unexplained(values: Tensor) -> Tensor:
-            values = values.flatten()
-            return (
-                torch.addmv(values, terms.T, solver @ (weighted @ values), alpha=-1)
-                .view(grid.shape)
-                .mul_(weights)
-            )
-
-        def effect(a: Tensor) -> Tensor:
-            x, y, z = waves.field(a)
-            return (x * slope[0]).addcmul_(y, slope[1]).addcmul_(z, slope[2])
-
-        brightness = float((weights * mean * mean).sum() / known.sum().clamp(min=1)) + 1e-6
-        step = shades.field(shades.amplitudes(unexplained(difference) * mean)) / brightness
-        gain += step
-        difference -= step * mean
-        firmness = float((weights * slope.square().sum(dim=0)).sum() / known.sum().clamp(min=1)) / 3
-        added = _conjugate_gradients(
-            lambda a: waves.amplitudes(unexplained(effect(a)) * slope).addcmul_(price, a),
-            -waves.amplitudes(unexplained(difference) * slope) - price * amplitudes,
-            1 / (price + 0.5 * firmness),
-            stage.steps,
-        )
+        explained = 0 if tones is None else torch.tensordot(tones, looks, 1)
+        difference -= shading(difference - explained, image, known, _SHADING_MM / mm)
+        rest = difference - explained
+        weights = robust_weights(rest, stage.outlier * scatter(rest[known])).mul_(known)
+        terms = torch.cat([looks, *(_effect(shape, slope)[None] for shape in shapes)])
+        judge = Judge(terms, weights, stage.haze)
+        if normals is not None:
+            slope = torch.cat([slope, _effect(normals, slope)[None]])
+        added = _step(waves, judge, slope, difference, price, amplitudes, stage.steps)
         amplitudes += added
-        shift += waves.field(added)
-        factors = solver @ (weighted @ (difference + effect(added)).flatten())
-        tones = factors[-6:]
-        if free is not None:
-            shift -= torch.tensordot(factors[:-6], free, 1)
-    return Warp(grid, shift, deviation)
+        more = waves.field(added)
+        shift += more[:3] if normals is None else more[:3].addcmul(more[3], normals)
+        factors = judge.factors(difference + _effect(more, slope))
+        tones = factors[: len(looks)]
+        for size, shape in zip(factors[len(looks) :].tolist(), shapes, strict=True):
+            shift.add_(shape, alpha=-size)
+    return Warp(grid, shift, rest.masked_fill_(~known, torch.nan))
+
+
+def _effect(shift: Tensor, slope: Tensor) -> Tensor:
+    """What a small shift adds to the difference between the images."""
+    total = shift[0] * slope[0]
+    for along, steepness in zip(shift[1:], slope[1:], strict=True):
+        total.addcmul_(along, steepness)
+    return total
+
+
+def _step(
+    waves: Waves,
+    judge: Judge,
+    slope: Tensor,
+    difference: Tensor,
+    price: Tensor,
+    amplitudes: Tensor,
+    steps: int,
+) -> Tensor:
+    """What to add to the amplitudes, were the difference linear in them."""
+
+    def pull(values: Tensor) -> Tensor:
+        return waves.amplitudes(judge(values) * slope)
+
+    firmness = float((judge(slope[0]) * slope[0]).mean())
+    return _conjugate_gradients(
+        lambda each: pull(_effect(waves.field(each), slope)).addcmul_(price, each),
+        -pull(difference) - price * amplitudes,
+        1 / (price + firmness),
+        steps,
+    )
 
 
 def _conjugate_gradients(

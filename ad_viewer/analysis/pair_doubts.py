@@ -1,0 +1,44 @@
+"""What makes a pair of scans less alike than a plain rescan, and so widens its noise."""
+
+import numpy as np
+
+from ad_viewer.analysis.pairing import listed, protocol_differences
+from ad_viewer.analysis.workup import VolumeWorkup
+from ad_viewer.anatomy.change.noise import Doubt
+from ad_viewer.anatomy.change.registering import Registration
+
+_WIDER = "so the noise band is wider."
+_SAME_CONTRAST = 1.12  # as a gamma curve; rescans stay within 1.04
+_FINE_MM = 1.35
+_USUAL_SCATTER = 0.03  # of white matter: the noisiest of the rescans
+
+
+def contrast_power(earlier: VolumeWorkup, later: VolumeWorkup) -> float:
+    """The gamma curve that turns the earlier scan's contrast into the later one's."""
+    return float(np.log(later.prepared.grey) / np.log(earlier.prepared.grey))
+
+
+def doubts_of(earlier: VolumeWorkup, later: VolumeWorkup, found: Registration) -> list[Doubt]:
+    doubts = []
+    first, second = earlier.visit.study, later.visit.study
+    if differing := protocol_differences(first.protocol, second.protocol):
+        factor = 2 if {"scanner", "field strength"} & set(differing) else 1.5
+        doubts.append(Doubt(f"The scans differ in {listed(differing)}, {_WIDER}", factor))
+    if first.contrast != second.contrast:
+        doubts.append(Doubt(f"Only one scan has a contrast agent, {_WIDER}", 2))
+    if (apart := abs(np.log(contrast_power(earlier, later)) / np.log(_SAME_CONTRAST))) > 1:
+        doubts.append(Doubt(f"The scans differ in tissue contrast, {_WIDER}", 1 + 0.4 * apart))
+    sizes = np.sort([earlier.scan.grid.spacing, later.scan.grid.spacing])
+    if not np.allclose(*np.log(sizes), rtol=0, atol=0.05):
+        factor = 2 if sizes.max() > _FINE_MM else 1.5
+        doubts.append(Doubt(f"The scans differ in voxel size, {_WIDER}", factor))
+    unlike = bool(doubts)
+    if sizes.max() > _FINE_MM:
+        doubts.append(Doubt(f"Voxels of {sizes.max():.2g} mm are coarse, {_WIDER}", 1.5))
+    if found.scatter > _USUAL_SCATTER:
+        factor = found.scatter / _USUAL_SCATTER
+        doubts.append(Doubt(f"Noise or movement sets the images apart, {_WIDER}", factor))
+    if found.drift is None:
+        note = "Without the skull in both scans, a drift in the scanner's scale counts as change"
+        doubts.append(Doubt(f"{note}, {_WIDER}", scale=1.5) if unlike else Doubt(f"{note}."))
+    return doubts

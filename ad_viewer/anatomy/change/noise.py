@@ -1,0 +1,52 @@
+"""How far a measured change can be from the truth. docs/change.md says how it was measured."""
+
+import math
+from dataclasses import dataclass
+
+# Percent that 19 of 20 rescans stay within, from `benchmarks/change.py rescans`.
+RESCAN_PERCENT = {
+    "brain": 0.5,
+    "hippocampus": 1.7,
+    "amygdala": 2.0,
+    "medial_temporal_cortex": 1.3,
+    "temporal_cortex": 1.2,
+    "parietal_cortex": 1.1,
+    "frontal_cortex": 1.3,
+    "occipital_cortex": 1.1,
+    "cingulate_cortex": 1.0,
+    "white_matter": 1.0,
+    "thalamus": 1.8,
+    "basal_ganglia": 1.0,
+    "brainstem": 1.0,
+    "cerebellum": 1.4,
+}
+# A fluid space varies by about as many millilitres, be it a slit or a cavern.
+RESCAN_MILLILITRES = {"lateral_ventricle": 0.4, "temporal_horn": 0.03, "third_ventricle": 0.08}
+_LEAST_FLUID_PERCENT = 2.0
+_LOCAL_PERCENT = 6.0  # of one voxel of the map
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A way in which a pair is worse than a plain rescan."""
+
+    note: str
+    factor: float = 1.0  # on the noise of rescans
+    scale: float = 0.0  # percent by which the scanner may have resized everything
+
+
+def noise_percent(tissue: str, millilitres: float, doubts: list[Doubt]) -> float:
+    if tissue in RESCAN_MILLILITRES:
+        share = 100 * RESCAN_MILLILITRES[tissue] / millilitres
+        return _widened(max(share, _LEAST_FLUID_PERCENT), doubts)
+    return _widened(RESCAN_PERCENT[tissue], doubts)
+
+
+def local_noise_percent(doubts: list[Doubt]) -> float:
+    return _widened(_LOCAL_PERCENT, doubts)
+
+
+def _widened(percent: float, doubts: list[Doubt]) -> float:
+    """Each doubt adds a variance of its own."""
+    extra = sum((each.factor**2 - 1) * percent**2 + each.scale**2 for each in doubts)
+    return math.sqrt(percent**2 + extra)
