@@ -221,6 +221,7 @@ def _resized(pixels: Array, size: Array) -> Array:
 
 def outlines(inside: Array) -> list[Array]:
     """Closed lines round the parts above one half, as (across, up) shares of the section."""
-    from skimage.measure import find_contours
+    from contourpy import contour_generator
 
-    return [(line - 0.5) / inside.shape for line in find_contours(np.pad(inside, 1), 0.5)]
+    lines = contour_generator(z=np.pad(inside, 1).T.astype(float)).lines(0.5)
+    return [(np.asarray(line) - 0.5) / inside.shape for line in lines]

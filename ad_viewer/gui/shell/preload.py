@@ -4,11 +4,8 @@ import gc
 from contextlib import suppress
 from importlib import import_module
 
-import numpy as np
-
-from ad_viewer.analysis.sections import outlines
-
 _MODULES = (
+    "contourpy",
     "ad_viewer.analysis.regions",
     "ad_viewer.imaging.formats.nifti",
     "ad_viewer.analysis.beside",
@@ -35,7 +32,6 @@ def preload() -> None:
 
     for name in ("grey", "white"):
         stored_map(name)
-    outlines(np.ones((1, 1)))  # scikit-image loads its parts on first use
     for module in _MODULES:
         import_module(module)
         # What a module defines lives for good, and a collection that walked it all would stall.

@@ -1,6 +1,7 @@
 """Draws a slice with all that lies over it, and keeps the recent ones ready."""
 
 from functools import lru_cache
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,7 +37,7 @@ def _image(section: Array) -> QImage:
 
 
 def _polygons(inside: Array) -> list[QPolygonF]:
-    return [QPolygonF([QPointF(x, y) for x, y in line.tolist()]) for line in outlines(inside)]
+    return [QPolygonF(list(starmap(QPointF, line.tolist()))) for line in outlines(inside)]
 
 
 class Layers:

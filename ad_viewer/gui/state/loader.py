@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from PySide6.QtCore import QObject, Signal
 
+from ad_viewer.clinic.worklist.recognising import content_key
 from ad_viewer.gui.state.background import Background
 from ad_viewer.imaging.formats.discovery import is_dicom, search
 from ad_viewer.imaging.formats.opening import Candidate, read_or_list
@@ -30,6 +31,7 @@ def _read(source: str) -> Loaded | Choice:
     found = read_or_list(source, findings := search([source]))
     if isinstance(found, list):
         return Choice(found, findings.account)
+    content_key(found[1])  # the worklist asks for it next, on the window's thread
     return Loaded(*found, is_dicom(found[0]))
 
 
