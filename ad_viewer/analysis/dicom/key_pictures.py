@@ -7,7 +7,7 @@ import highdicom as hd
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 from pydicom.dataset import Dataset
-from skimage.segmentation import find_boundaries
+from scipy import ndimage
 
 from ad_viewer.analysis.dicom.origin import EQUIPMENT, MAKER, Origin, derived_uid
 from ad_viewer.analysis.exports import outlines_of
@@ -75,7 +75,7 @@ def _outlined(result: Result, scan: Scan) -> list[_Drawn]:
         grid = _page_grid(plane, centre, np.linalg.inv(result.to_mni), np.ones(3))
         pixels, labels = _grey(scan, grid), outlines.on(grid)[0]
         for structure in (each for each in STRUCTURES[::-1] if each.tissue.key in _OUTLINED):
-            edge = find_boundaries(labels == structure.number, mode="inner")
+            edge = _rim(labels == structure.number)
             pixels[edge] = ImageColor.getrgb(OUTLINE_COLOURS[structure.tissue.key])
         side = (
             f", {'left' if point[0] < 0 else 'right'} side"
@@ -105,7 +105,7 @@ def _heated(result: Result, scan: Scan) -> list[_Drawn]:
     heat = heatmap.sample(grid)[0]
     pixels = tinted(_grey(scan, grid), heat, heatmap.tone)
     dots = np.indices(heat.shape).sum(axis=0) % 6 < 2
-    pixels[find_boundaries(np.isfinite(heat)) & dots] = ImageColor.getrgb(SEEN_OUTLINE)
+    pixels[_rim(np.isfinite(heat)) & dots] = ImageColor.getrgb(SEEN_OUTLINE)
     found = "Evidence" if heatmap.has_evidence else "No evidence"
     title = f"{level.plane.title()}. {found} {evidence_for(heatmap)}"
     caution = "See the report's warnings." if result.warnings else ""
@@ -121,6 +121,10 @@ def _page_grid(plane: Plane, centre: Array, to_world: Array, spacing: Array) -> 
     affine[:3, :3] = steps[:, [through, up, across]]
     affine[:3, 3] = centre - (steps[up] + steps[across]) * (SIDE - 1) / 2
     return Grid((1, SIDE, SIDE), to_world @ affine)
+
+
+def _rim(inside: Array) -> Array:
+    return inside & ~ndimage.binary_erosion(inside, border_value=1)
 
 
 def _grey(scan: Scan, grid: Grid) -> Array:
