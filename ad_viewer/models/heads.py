@@ -5,6 +5,8 @@ from torch import Tensor, nn
 
 from ad_viewer.models.manifest import MemberSpec
 
+_LEAST_VARIANCE = 1e-3  # as in Keras, which the papers use
+
 
 class Standardise(nn.Module):
     """A feature map less the typical training scan's. This is the layer that Grad-CAM reads.
@@ -23,6 +25,16 @@ class Standardise(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         return (maps - self.typical).div_(self.scale[:, None, None])
+
+
+class FlooredNorm(nn.BatchNorm1d):
+    """A channel that is silent in training must not be blown up by the one scan that stirs it."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        normed = super().forward(features)
+        if self.training and self.running_var is not None:
+            self.running_var = self.running_var.clamp(min=_LEAST_VARIANCE)
+        return normed
 
 
 class Ordinal(nn.Module):
@@ -56,15 +68,10 @@ class Contrasts(nn.Linear):
         return scores - scores.mean(dim=-1, keepdim=True)
 
 
-def distance_unit(embeddings: Tensor) -> float:
-    """Distances are in this unit, so that scores start small however long an embedding is."""
-    return embeddings.shape[-1] ** 0.25
-
-
 def prototype_scores(embeddings: Tensor, prototypes: Tensor) -> Tensor:
     """Minus the squared distances, less their mean over classes, which softmax ignores."""
     scores = 2 * embeddings @ prototypes.T - prototypes.square().sum(dim=-1)
-    return (scores - scores.mean(dim=-1, keepdim=True)) / distance_unit(prototypes) ** 2
+    return (scores - scores.mean(dim=-1, keepdim=True)) / prototypes.shape[-1] ** 0.5
 
 
 class Prototypes(nn.Module):
@@ -89,7 +96,7 @@ class Head(nn.Module):
         width = channels
         for size in (*spec.hidden, None):
             layers.append(nn.Dropout(spec.dropout))
-            layers += [nn.BatchNorm1d(width)] if spec.batch_norm else []
+            layers += [FlooredNorm(width)] if spec.batch_norm else []
             if size:
                 layers += [nn.Linear(width, size), nn.ReLU()]
                 width = size

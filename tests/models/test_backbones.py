@@ -6,6 +6,7 @@ from captum.attr import LayerGradCam
 from ad_viewer.models.backbones import BackboneError, Features, check_backbone
 from ad_viewer.models.ensemble import explain
 from ad_viewer.models.hardware import for_inference
+from ad_viewer.models.heads import Head
 from ad_viewer.models.manifest import MemberSpec
 from ad_viewer.models.member import Member
 from ad_viewer.runtime.precision import PRECISION_VARIABLE
@@ -139,3 +140,10 @@ def test_a_backbone_that_cannot_work_is_refused_by_name(name, side, reason):
 def test_a_backbone_of_any_family_passes_if_it_gives_a_map(name):
     check_backbone(name, None, [64])
     assert_equals_captum(untrained_member(name), torch.rand(1, 1, 64, 64))
+
+
+def test_a_channel_that_was_silent_in_training_is_not_blown_up():
+    head = Head(MemberSpec(name="m", backbones=("resnet18",), batch_norm=True), 2, classes=2)
+    for _ in range(200):
+        head.embed(torch.randn(8, 2, 1, 1) * torch.tensor([1, 0])[:, None, None])
+    assert head.eval().embed(torch.ones(1, 2, 1, 1))[0, 1].item() == pytest.approx(31.5, abs=0.1)

@@ -4,7 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ad_viewer.models.heads import distance_unit, prototype_scores
+from ad_viewer.models.heads import prototype_scores
+
+_CLASS_AWARE_WEIGHT = 0.1  # it sees only the hardest examples: at full weight it slows learning
 
 
 def guide_loss(severity: Tensor, measured: Tensor) -> Tensor:
@@ -45,6 +47,7 @@ def episode_loss(
     loss = functional.cross_entropy(scores, labels[~support])
     if margin is None:
         return loss
-    # In the scores' own unit of distance. In a finer one this term drowns the cross-entropy.
-    unit = distance_unit(embeddings)
-    return loss + class_aware_loss(embeddings / unit, labels, prototypes / unit, margin)
+    # In units of the episode's spread, or a network would meet it by shrinking all to one point.
+    unit = (embeddings - embeddings.mean(dim=0)).norm(dim=-1).mean().clamp(min=1e-6)
+    aware = class_aware_loss(embeddings / unit, labels, prototypes / unit, margin)
+    return loss + _CLASS_AWARE_WEIGHT * aware

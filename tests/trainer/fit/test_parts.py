@@ -90,20 +90,21 @@ def test_the_episode_loss_is_cross_entropy_of_distances_to_centroids():
     assert found.item() == pytest.approx(log_loss(labels[~support], softmax(scores, axis=1)))
 
 
-def test_the_class_aware_loss_measures_the_distances_that_the_scores_square():
+@pytest.mark.parametrize("size", [1, 0.001])
+def test_the_class_aware_loss_cannot_be_met_by_shrinking_the_embeddings(size):
     points, labels = np.random.default_rng(0).normal(size=(30, 16)), np.arange(30) % 3
     support = np.arange(30) < 12
     centroids = NearestCentroid().fit(points[support], labels[support]).centroids_
-    distances = np.sqrt(cdist(points, centroids, "sqeuclidean") / 16**0.5)
+    distances = cdist(points, centroids) / cdist(points, [points.mean(axis=0)]).mean()
     terms = []
     for k in range(3):
         own, near = distances[labels == k, k], distances[labels != k, k].min()
         terms.append(max(own.max() - near + 1, 0) + own.max() - own.mean())
     plain_loss, aware = (
-        episode_loss(*map(torch.tensor, (points, labels, support)), 3, margin)
+        episode_loss(*map(torch.tensor, (size * points, labels, support)), 3, margin)
         for margin in (None, 1)
     )
-    assert (aware - plain_loss).item() == pytest.approx(np.mean(terms))
+    assert (aware - plain_loss).item() == pytest.approx(0.1 * np.mean(terms))
 
 
 def test_the_guide_is_hubers_loss_on_the_measured_tiles():
