@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ad_viewer.imaging.slicing.views import View
 from ad_viewer.models.manifest import read_manifest
-from trainer.fit.plan import tile_margin
-from trainer.recipes.schema import MemberRecipe, Recipe
+from trainer.fit.plan import inherits, tile_margin
+from trainer.recipes.schema import MemberRecipe, Recipe, Training
 
 # By the start of a timm name: milliseconds a 224-pixel tile on two laptop cores, and megabytes.
 _BACKBONES = {
@@ -24,8 +24,10 @@ _BACKBONES = {
 }
 _OTHER_BACKBONE = (35, 100)
 _SECONDS_A_SCAN = 0.6  # reading and aligning a whole head
+_SECONDS_FOR_VOLUMES = 2.0  # outlining it too
 _SECONDS_A_HEAD_STEP = 0.001
-_TUNING_COST = 1.8  # against a frozen pass
+_HIDDEN_LAYER_COST = 3  # against a step of a head without one
+_BACKWARD_COST = (0.6, 1.2)  # against a frozen pass: at the least, and more for a whole backbone
 _FEATURE_BYTES = 4 * 1024
 
 
@@ -36,8 +38,10 @@ class Cost:
     downloads: dict[str, int]  # backbone -> bytes, for those not yet on this machine
 
 
-def estimate(recipe: Recipe, scans: int, subjects: int, base: Path | None = None) -> Cost:
-    """Good to about a factor of two."""
+def estimate(
+    recipe: Recipe, scans: int, subjects: int, base: Path | None = None, volumes: bool = False
+) -> Cost:
+    """Good to about a factor of two. With `volumes`, each scan is also outlined."""
     from huggingface_hub import scan_cache_dir
     from huggingface_hub.errors import CacheNotFound
 
@@ -45,13 +49,13 @@ def estimate(recipe: Recipe, scans: int, subjects: int, base: Path | None = None
         cached = {repo.repo_id.removeprefix("timm/") for repo in scan_cache_dir().repos}
     except CacheNotFound:
         cached = set()
-    inherited = {member.name for member in read_manifest(base).members} if base else set()
-    fresh = [m for m in recipe.members if m.pretrained and m.name not in inherited]
+    manifest = read_manifest(base) if base else None
+    fresh = [m for m in recipe.members if m.pretrained and not inherits(m, manifest)]
     downloads = {
         name: _cost(name)[1] * 10**6
-        for member in fresh
+        for member in (() if recipe.backbone_weights else fresh)
         for name in member.backbones
-        if not any(known.startswith(name) for known in cached)
+        if not any(name in (known, known.split(".")[0]) for known in cached)
     }
     side = 1 + 2 * tile_margin(recipe.augment)
     features = len(recipe.members) * (1 + recipe.augment.copies) * _FEATURE_BYTES
@@ -61,6 +65,7 @@ def estimate(recipe: Recipe, scans: int, subjects: int, base: Path | None = None
     )
     weights = sum(_cost(name)[1] for member in recipe.members for name in member.backbones) * 10**6
     seconds = sum(_stage_seconds(recipe, scans, subjects).values())
+    seconds += scans * _SECONDS_FOR_VOLUMES * volumes
     return Cost(seconds, round(scans * a_scan + weights), downloads)
 
 
@@ -71,24 +76,31 @@ def stage_shares(recipe: Recipe, scans: int) -> dict[str, float]:
 
 
 def _stage_seconds(recipe: Recipe, scans: int, subjects: int) -> dict[str, float]:
-    fits = recipe.folds * recipe.repeats + 1
-    candidates = len(recipe.search.candidates)
-    fits *= 1 + (candidates * recipe.search.folds if candidates > 1 else 0)
+    fits, candidates = recipe.folds * recipe.repeats + 1, recipe.search.candidates
+    # Each candidate is fitted on all but one of the search's folds, and one of them once more.
+    turns = 1 / len(candidates) + (recipe.search.folds - 1 if len(candidates) > 1 else 0)
     features = training = 0.0
     for member in recipe.members:
-        settings = recipe.settings_of(member)[1]
+        tried = [recipe.settings_of(member, candidate)[1] for candidate in candidates]
         for view in member.views_in(recipe.slicing):
-            tile, tiles = _tile_seconds(member, view), scans * _tiles(recipe, view)
+            tiles = scans * _tiles(recipe, view)
             copies = recipe.augment.copies if recipe.augment.active and view.default else 0
-            features += tiles * (1 + copies) * tile
-            draws = 0.8 * subjects * (settings.draws if view.default else 1)
-            steps = math.ceil(draws / settings.batch) * settings.head_epochs
-            tuning = (
-                draws * settings.bag * _TUNING_COST * (2 if settings.steady else 1)
-                + tiles * settings.validation
-            )
-            training += fits * (steps * _SECONDS_A_HEAD_STEP + settings.tune_epochs * tuning * tile)
+            features += tiles * (1 + copies) * _tile_seconds(member, view)
+            for settings in tried:
+                training += fits * turns * _fit_seconds(member, view, settings, subjects, tiles)
     return {"prepare": scans * _SECONDS_A_SCAN, "features": features, "fits": training, "end": 10}
+
+
+def _fit_seconds(
+    member: MemberRecipe, view: View, settings: Training, subjects: int, tiles: int
+) -> float:
+    draws = 0.8 * subjects * (settings.draws if view.default else 1)
+    step = _SECONDS_A_HEAD_STEP * (_HIDDEN_LAYER_COST if member.hidden else 1)
+    frozen = math.ceil(draws / settings.batch) * settings.head_epochs * step
+    a_pass = 1 + _BACKWARD_COST[0] + _BACKWARD_COST[1] * settings.tune_share
+    passes = draws * settings.bag * a_pass * (2 if settings.steady else 1)
+    passes += tiles * settings.validation
+    return frozen + settings.tune_epochs * passes * _tile_seconds(member, view)
 
 
 def _tiles(recipe: Recipe, view: View) -> int:

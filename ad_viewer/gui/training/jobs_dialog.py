@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QPushButton, QWidget
 
 from ad_viewer.gui.training.job_queue import JobQueue
 from ad_viewer.gui.training.job_view import JobView
-from ad_viewer.gui.training.parts import row_of
 from ad_viewer.gui.widgets.controls import button, plain_label
+from ad_viewer.gui.widgets.forms import row_of
 from ad_viewer.gui.widgets.table import TextTable
 from trainer.jobs.record import Job
 

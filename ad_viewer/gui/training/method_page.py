@@ -1,4 +1,4 @@
-"""The second page: fine-tune, a published recipe, or members and fusion of one's own."""
+"""The second page: fine-tune, a built-in or saved recipe, or members and fusion of one's own."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,12 +12,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.gui.training.parts import Chooser, WizardPage, scrolling
-from ad_viewer.gui.widgets.controls import fill_combo, plain_label
+from ad_viewer.gui.training.parts import WizardPage
+from ad_viewer.gui.widgets.controls import fill_combo, plain_label, show_text
+from ad_viewer.gui.widgets.forms import Chooser, scrolling
+from ad_viewer.gui.widgets.path_field import PathField
 from ad_viewer.models.fusion import REQUIRED_RULES
 from ad_viewer.runtime.files import BUNDLED_MODEL
 from trainer.jobs.command import Method, override
-from trainer.recipes.loading import builtin_recipes
+from trainer.recipes.loading import RecipeError, builtin_recipes, load_recipe
 
 PUBLISHED = ("hybrid-stacking", "mosaic-boosting", "crop-averaging", "feature-fusion", "few-shot")
 MEMBERS = {
@@ -69,11 +71,17 @@ class MethodPage(WizardPage):
         self._offer(
             "in use", "Fine-tune the model in use", "Starts from the viewer's present model."
         )
-        self._heading("Published methods")
         descriptions = builtin_recipes()
+        self._offer("quick", "A quick first look", descriptions["quick"])
+        self._heading("Published methods")
         for name in PUBLISHED:
             self._offer(name, name, descriptions[name])
         self._heading("Your own")
+        self._offer(
+            "saved", "Load a saved recipe", "One from the review page, or a run's recipe.toml."
+        )
+        self._saved = self._saved_choices()
+        self._grid.addWidget(self._saved, self._grid.rowCount(), 0, 1, 2)
         self._offer(
             "own",
             "Choose members and fusion",
@@ -95,12 +103,17 @@ class MethodPage(WizardPage):
 
     @property
     def complete(self) -> bool:
+        if self.chosen == "saved":
+            return self.file.path is not None and not self.file_fault.text()
         return self.chosen != "own" or any(box.isChecked() for box in self.members.values())
 
     @property
     def method(self) -> Method:
-        if self.chosen in PUBLISHED:
+        if self.chosen in ("quick", *PUBLISHED):
             return Method(self.chosen)
+        if self.chosen == "saved":
+            base = self._model_in_use() if self.from_model.isChecked() else None
+            return Method(str(self.file.path), base)
         if self.chosen != "own":
             return Method(
                 "default", BUNDLED_MODEL if self.chosen == "bundled" else self._model_in_use()
@@ -122,6 +135,7 @@ class MethodPage(WizardPage):
             widget.setVisible(other)
         if self.chosen == "in use" and not other:
             self.options["bundled"].setChecked(True)
+        self._check_file()
 
     def _heading(self, text: str) -> None:
         self._grid.addWidget(plain_label(text, "heading"), self._grid.rowCount(), 0, 1, 2)
@@ -135,6 +149,28 @@ class MethodPage(WizardPage):
         self._group.addButton(self.options[key])
         self._grid.addWidget(self.options[key], row, 0)
         self._grid.addWidget(self._sentences[key], row, 1)
+
+    def _saved_choices(self) -> QWidget:
+        panel = QWidget()
+        self.file = PathField("Recipe file", "A recipe's .toml file", "Recipes (*.toml)")
+        self.file.line.textChanged.connect(self._check_file)
+        self.file_fault = plain_label(role="error")
+        self.file_fault.setMinimumWidth(1)
+        self.from_model = QCheckBox("Fine-tune the model in use, in place of the recipe's members")
+        column = QVBoxLayout(panel)
+        column.setContentsMargins(24, 0, 0, 0)
+        for widget in (self.file, self.file_fault, self.from_model):
+            column.addWidget(widget)
+        return panel
+
+    def _check_file(self) -> None:
+        try:
+            if path := self.file.path:
+                load_recipe(path)
+            show_text(self.file_fault, "")
+        except (RecipeError, OSError) as error:
+            show_text(self.file_fault, str(error))
+        self.changed.emit()
 
     def _own_choices(self) -> QWidget:
         panel = QWidget()
@@ -159,4 +195,5 @@ class MethodPage(WizardPage):
     def _follow(self, _: object, checked: bool) -> None:
         if checked:
             self._own.setVisible(self.chosen == "own")
+            self._saved.setVisible(self.chosen == "saved")
             self.changed.emit()

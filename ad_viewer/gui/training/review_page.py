@@ -1,26 +1,29 @@
-"""The last page: what the run will cost, and the command and recipe that it is."""
+"""The last page: what the run will do and cost, and the command and recipe that it is."""
 
-import shutil
+import threading
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QFontDatabase, QGuiApplication, QTextOption
-from PySide6.QtWidgets import QFormLayout, QPlainTextEdit, QVBoxLayout
+from PySide6.QtWidgets import QFormLayout, QPlainTextEdit, QVBoxLayout, QWidget
 
+from ad_viewer.gui.state.background import Background
+from ad_viewer.gui.state.captions import HIDDEN_DETAILS
 from ad_viewer.gui.training.data_page import DataPage
-from ad_viewer.gui.training.parts import WizardPage, ask_to_save, row_of
+from ad_viewer.gui.training.parts import WizardPage, ask_to_save
 from ad_viewer.gui.training.settings_page import SettingsPage
-from ad_viewer.gui.widgets.controls import button, plain_label, set_role, show_error, show_text
+from ad_viewer.gui.widgets.controls import button, plain_label, show_error
+from ad_viewer.gui.widgets.forms import Notices, notice, row_of, scrolling
 from ad_viewer.runtime.files import write_text
-from trainer.cohort.problems import counted
-from trainer.cohort.survey import Survey
-from trainer.data.dataset import slicing_for
+from ad_viewer.runtime.pool import TaskFailure, open_pool
+from trainer.cohort.problems import Problem, without_options
+from trainer.cohort.survey import Surveyor
 from trainer.jobs.command import Choices
-from trainer.jobs.status import duration
-from trainer.recipes.cost import Cost, estimate
+from trainer.preview import Preview, preview_run
 from trainer.recipes.loading import recipe_toml
+from trainer.recipes.readiness import Check, Fault, find_faults
 
-_FEW_SUBJECTS = 20  # in a class
+_CHECK_SECONDS = 120
 
 
 class ReviewPage(WizardPage):
@@ -30,66 +33,111 @@ class ReviewPage(WizardPage):
     def __init__(self, data: DataPage, settings: SettingsPage) -> None:
         super().__init__()
         self._data, self._settings = data, settings
+        self.checker, self._outdated = Background(self), threading.Event()
+        self._preview: Preview | None = None
+        self._faults: list[Fault] = []
         self.facts = {
-            name: plain_label() for name in ("Data", "Model", "Time", "Disk", "Downloads")
+            name: plain_label()
+            for name in ("Data", "Model", "Time", "Disk", "Downloads", "Networks")
         }
-        self.caution = plain_label(role="warning")
+        self.problems = Notices()
         self.command, self.recipe = _code(), _code()
-        form = QFormLayout()
+        summary = QWidget()
+        form = QFormLayout(summary)
+        form.setContentsMargins(0, 0, 0, 0)
         form.setHorizontalSpacing(20)
         for name, label in self.facts.items():
             label.setMinimumWidth(1)
             form.addRow(plain_label(name, "muted", wrap=False), label)
+        form.addRow(self.problems)
         copy = button("Copy", self._copy, "link")
         save = button("Save as…", self._ask_to_save, "link")
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
-        column.addLayout(form)
-        column.addWidget(self.caution)
+        column.addWidget(scrolling(summary), 9)
         column.addLayout(row_of(plain_label("The same run in a terminal", "heading", False), copy))
-        column.addWidget(self.command, 1)
+        column.addWidget(self.command, 2)
         column.addLayout(row_of(plain_label("Its recipe file", "heading", False), save))
-        column.addWidget(self.recipe, 2)
+        column.addWidget(self.recipe, 3)
+
+    @property
+    def complete(self) -> bool:
+        """Nobody need wait for the checks: the job makes them too, before any work."""
+        return not self._faults and (self._preview is None or self._preview.cohort.usable)
 
     def enter(self) -> None:
-        survey, choices = self._data.survey, self._settings.choices
-        assert survey and choices, "the pages before are complete"
-        recipe, sizes = choices.recipe, {c: survey.subjects(c) for c in survey.cohort.classes}
-        by_class = ", ".join(f"{name} {size}" for name, size in sizes.items())
-        scans = counted(len(survey.cohort.entries), "scan")
-        self.facts["Data"].setText(f"{scans}. Subjects by class: {by_class}.")
-        how = "fine-tuning" if choices.method.base else "training"
-        members = ", ".join(member.name for member in recipe.members)
-        self.facts["Model"].setText(
-            f"“{choices.name}”, by {how} {members}; fusion: {recipe.fusion.default}; "
-            f"tested in {recipe.folds} folds by subject."
-        )
-        few = f"With fewer than {_FEW_SUBJECTS} subjects in a class, expect an uncertain result."
-        show_text(self.caution, few if min(sizes.values()) < _FEW_SUBJECTS else "")
+        choices = self._settings.choices
+        assert choices, "the pages before are complete"
+        self.stop()
+        self._outdated, self._preview, self._faults = threading.Event(), None, []
         self.command.setPlainText(choices.command)
-        self.recipe.setPlainText(recipe_toml(recipe))
-        self._show_costs("Estimating…", "", "")
-        self._data.reader.run(
-            partial(_estimate, survey, choices),
-            lambda found: self._show_estimate(*found),
-            lambda error: self._show_costs(f"No estimate: {error}", "", ""),
+        self.recipe.setPlainText(recipe_toml(choices.recipe))
+        self._show_facts({"Time": "Estimating…"})
+        self._show_problems()
+        self._data.reader.run(  # on the thread that the surveyor belongs to
+            partial(_preview, self._data.surveyor, choices, self._outdated),
+            partial(self._show_preview, choices, self._outdated),
+            partial(self._show_failure, self._outdated),
         )
 
-    def _show_estimate(self, cost: Cost, free: int) -> None:
-        names = ", ".join(name.split(".")[0] for name in cost.downloads)
-        fetch = f"About {_size(sum(cost.downloads.values()))} from huggingface.co, once: {names}."
-        self._show_costs(
-            f"{duration(cost.seconds).capitalize()} on two processor cores; it may be half or "
-            "twice that, and much less with a graphics card.",
-            f"About {_size(cost.disk_bytes)}, of {_size(free)} free."
-            + (" Free some space, or choose another output folder." * (cost.disk_bytes > free)),
-            f"{fetch if cost.downloads else 'None.'} Your scans never leave this computer.",
-        )
-        set_role(self.facts["Disk"], "error" if cost.disk_bytes > free else "")
+    def stop(self) -> None:
+        self._outdated.set()
+        self.checker.forget()
 
-    def _show_costs(self, *texts: str) -> None:
-        for name, text in zip(("Time", "Disk", "Downloads"), texts, strict=True):
-            self.facts[name].setText(text)
+    def _show_failure(self, outdated: threading.Event, error: BaseException) -> None:
+        if not outdated.is_set():
+            self._show_facts({"Time": f"No estimate: {error}"})
+
+    def _show_preview(self, choices: Choices, outdated: threading.Event, preview: Preview) -> None:
+        if outdated.is_set():
+            return
+        self._preview = preview
+        self._show_facts(preview.facts | {"Networks": "Checking…"})
+        self._show_problems()
+        check = Check.of(choices.recipe, preview.cohort.entries, choices.method.base, False)
+        self.checker.run(
+            partial(_check_elsewhere, check, outdated),
+            self._show_faults,
+            lambda error: self.facts["Networks"].setText(f"Not checked: {error}"),
+        )
+
+    def _show_faults(self, faults: list[Fault]) -> None:
+        self._faults = faults
+        ready = "All can work, and their starting weights can be had."
+        self.facts["Networks"].setText("Not all can start; see below." if faults else ready)
+        self._show_problems()
+
+    def _show_facts(self, facts: dict[str, str]) -> None:
+        for name, label in self.facts.items():
+            label.setText(facts.get(name, ""))
+
+    def _show_problems(self) -> None:
+        """Those that the method and settings bring. The data page has shown the others."""
+        cards = [self._fault_card(fault) for fault in self._faults]
+        if self._preview and self._data.survey:
+            cohort, seen = self._preview.cohort, self._data.survey.cohort
+            new = [problem for problem in cohort.problems if problem not in seen.problems]
+            cards += map(self._problem_card, sorted(new, key=lambda problem: not problem.fatal))
+            notes = [note for note in cohort.notes if note not in seen.notes]
+            cards += [notice(without_options(note), "muted") for note in notes]
+        self.problems.show_all(cards)
+        self.changed.emit()
+
+    def _problem_card(self, problem: Problem) -> QWidget:
+        message = HIDDEN_DETAILS if self._data.identity_hidden else problem.message
+        role = "error" if problem.fatal else "warning"
+        return notice(message, role, without_options(problem.remedy))
+
+    def _fault_card(self, fault: Fault) -> QWidget:
+        if not fault.override:
+            return notice(fault.message, "error", fault.advice)
+        names = " and ".join(name.split(".")[0] for name in fault.stand_ins)
+        action = f"Use {names}", partial(self._use_stand_in, fault.override)
+        return notice(fault.message, "error", "Another network can stand in.", action)
+
+    def _use_stand_in(self, override: str) -> None:
+        self._settings.add_stand_in(override)
+        self.enter()
 
     def _copy(self) -> None:
         QGuiApplication.clipboard().setText(self.command.toPlainText())
@@ -104,17 +152,19 @@ class ReviewPage(WizardPage):
             show_error(self, "Save the recipe", f"{path} cannot be written: {error.strerror}.")
 
 
-def _estimate(survey: Survey, choices: Choices) -> tuple[Cost, int]:
-    """The run's cost, and the bytes that are free for it."""
-    entries, recipe = survey.cohort.entries, choices.recipe
-    recipe = recipe.model_copy(update={"slicing": slicing_for(recipe.slicing, entries)})
-    subjects = sum(map(survey.subjects, survey.cohort.classes))
-    free = shutil.disk_usage(next(filter(Path.is_dir, choices.out.parents))).free
-    return estimate(recipe, len(entries), subjects, choices.method.base), free
+def _preview(surveyor: Surveyor, choices: Choices, outdated: threading.Event) -> Preview:
+    recipe = choices.recipe
+    survey = surveyor.survey(choices.data, choices.labels, recipe.data, recipe.folds, outdated)
+    return preview_run(survey, recipe, choices.method.base, choices.out)
 
 
-def _size(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(round(size / 1e7), 1) * 10} MB"
+def _check_elsewhere(check: Check, outdated: threading.Event) -> list[Fault]:
+    """In a process of its own, since it imports torch."""
+    with open_pool() as pool:
+        found = dict(pool.run(find_faults, [check], _CHECK_SECONDS, outdated)).get(0, [])
+    if isinstance(found, TaskFailure):
+        raise RuntimeError(found.reason)
+    return found
 
 
 def _code() -> QPlainTextEdit:

@@ -1,6 +1,5 @@
 """The third page: a name and a folder, with the recipe's other settings folded away."""
 
-import os
 from collections.abc import Callable
 from functools import partial, reduce
 from itertools import count
@@ -20,12 +19,16 @@ from PySide6.QtWidgets import (
 
 from ad_viewer.gui.training.data_page import DataPage
 from ad_viewer.gui.training.job_queue import JobQueue
-from ad_viewer.gui.training.parts import WizardPage, row_of, scrolling
+from ad_viewer.gui.training.parts import WizardPage
+from ad_viewer.gui.training.study_options import StudyOptions
 from ad_viewer.gui.widgets.controls import button, plain_label, show_text
+from ad_viewer.gui.widgets.forms import row_of, scrolling
 from ad_viewer.gui.widgets.path_field import PathField
 from ad_viewer.models.library import folder_name
 from ad_viewer.models.manifest import BundleError
+from trainer.cohort.labelling import CohortOptions
 from trainer.jobs.command import Choices, Method, override
+from trainer.preview import may_write
 from trainer.recipes.loading import RecipeError
 
 SETTINGS = {
@@ -44,6 +47,7 @@ SETTINGS = {
     "seed": ("Seed", "The same seed gives the same model."),
 }
 _SWITCHES = {"training.class_weights"}
+_NOT_ON_THE_DATA_PAGE = {"filter", "task"}
 
 
 class SettingsPage(WizardPage):
@@ -55,7 +59,10 @@ class SettingsPage(WizardPage):
         self._data, self._method, self._queue = data, method, queue
         self._recipe_values: dict[str, str] = {}
         self._edits: dict[str, str] = {}
+        self._stand_ins: dict[Method, list[str]] = {}
         self.choices: Choices | None = None
+        self.study = StudyOptions()
+        self.study.changed.connect(self._check)
         self.name = QLineEdit("My model", maxLength=80)
         self.out = PathField("Output folder", "")
         self.fault = plain_label(role="error")
@@ -73,6 +80,7 @@ class SettingsPage(WizardPage):
         form.addRow("Model name", self.name)
         form.addRow("Output folder", self.out)
         form.addRow("", plain_label("For the model, its report and prepared slices.", "muted"))
+        form.addRow("Study", self.study)
         content = QWidget()
         below = QVBoxLayout(content)
         below.setContentsMargins(0, 0, 0, 0)
@@ -95,15 +103,24 @@ class SettingsPage(WizardPage):
         except (RecipeError, BundleError):
             self._check()  # which says why
             return
+        searched = {f"training.{key}" for key in recipe.search.candidates[0]}
+        self._edits = {key: text for key, text in self._edits.items() if key not in searched}
         self._recipe_values = {
             key: str(reduce(getattr, key.split("."), recipe)).lower() for key in SETTINGS
         }
+        self.study.follow(recipe)
         for key, text in self._values().items():
             with QSignalBlocker(field := self.fields[key]):
+                field.setEnabled(key not in searched)
                 if isinstance(field, QCheckBox):
                     field.setChecked(text == "true")
                 else:
-                    field.setText(text)
+                    field.setText("searched" if key in searched else text)
+        self._check()
+
+    def add_stand_in(self, change: str) -> None:
+        """It holds for this method alone, whose members it names."""
+        self._stand_ins.setdefault(self._method(), []).append(change)
         self._check()
 
     def _advanced_settings(self) -> QWidget:
@@ -171,17 +188,28 @@ class SettingsPage(WizardPage):
         out = self.out.path or self._default_out()
         if not self._is_free(out):
             raise RecipeError(f"{out} is already in use. Choose a new or empty folder.")
-        if not os.access(next(filter(Path.is_dir, (out, *out.parents)), out), os.W_OK):
+        if not may_write(out):
             raise RecipeError(f"You may not write to {out}. Choose another folder.")
-        data = survey.options.model_dump(exclude_defaults=True)
+        method = self._method()
         overrides = [
             f"name={name}",
-            *(override(f"data.{key}", value) for key, value in data.items()),
+            *_data_overrides(survey.options, method.load().data),
+            *self.study.overrides,
             *(["ordered=true"] if self._data.normal_class else []),
             *(f"{k}={v}" for k, v in self._values().items() if v != self._recipe_values.get(k, v)),
             *filter(None, map(str.strip, self.other.toPlainText().splitlines())),
+            *self._stand_ins.get(method, ()),
         ]
-        choices = Choices(name, survey.data, survey.labels, self._method(), tuple(overrides), out)
+        choices = Choices(name, survey.data, survey.labels, method, tuple(overrides), out)
         if choices.recipe.folds > (smallest := self._smallest_class()):
             raise RecipeError(f"The smallest class has {smallest} subjects: use no more folds.")
         return choices
+
+
+def _data_overrides(shown: CohortOptions, recipe: CohortOptions) -> list[str]:
+    """Columns and classes are as the data page showed them, whatever a saved recipe says."""
+    chosen, saved = (part.model_dump(exclude_defaults=True) for part in (shown, recipe))
+    if saved.keys() <= _NOT_ON_THE_DATA_PAGE:
+        return [override(f"data.{key}", value) for key, value in chosen.items()]
+    kept = {key: value for key, value in saved.items() if key in _NOT_ON_THE_DATA_PAGE}
+    return [override("data", kept | chosen)]

@@ -8,10 +8,11 @@ from PySide6.QtWidgets import QDialog, QFrame, QGridLayout, QPushButton, QStacke
 from ad_viewer.gui.training.data_page import DataPage
 from ad_viewer.gui.training.job_queue import JobQueue
 from ad_viewer.gui.training.method_page import MethodPage
-from ad_viewer.gui.training.parts import WizardPage, row_of
+from ad_viewer.gui.training.parts import WizardPage
 from ad_viewer.gui.training.review_page import ReviewPage
 from ad_viewer.gui.training.settings_page import SettingsPage
 from ad_viewer.gui.widgets.controls import button, fit_screen, plain_label, set_role
+from ad_viewer.gui.widgets.forms import row_of
 
 if TYPE_CHECKING:
     from ad_viewer.gui.shell.main_window import MainWindow
@@ -69,9 +70,12 @@ class Wizard(QDialog):
 
     def shut_down(self) -> None:
         self.data.stop()
+        self.review.stop()
         self.data.reader.close()
+        self.review.checker.close()
 
     def _go_to(self, index: int) -> None:
+        self.review.stop()
         self._stack.setCurrentIndex(index)
         self._title.setText(self.page.title)
         self._intro.setText(self.page.intro)
