@@ -123,7 +123,8 @@ def _split(stream: IO[bytes], likely: int) -> tuple[bytes, list[_Element]]:
 def _elements(data: bytes) -> list[_Element]:
     """For little-endian files, be their types explicit or implicit."""
     at = MARK_BYTES if data[MARK_BYTES - 4 : MARK_BYTES] == b"DICM" else 0
-    found, depth, outermost, explicit = [], 0, 0, None
+    found: list[_Element] = []
+    depth, outermost, explicit = 0, 0, None
     while True:
         group, number, vr = _START(data, at)
         tag, typed = group << 16 | number, vr.isalpha() and vr.isupper()
