@@ -283,3 +283,47 @@ def test_a_model_of_pictures_scores_its_kind_of_picture_alone(shared, scans, tmp
         scans / "score/t1_4d_singleton.nii.gz",
     ):
         assert analyzer.analyze(other).status == "refused"
+
+
+def with_columns(cohort, path, **columns):
+    """The cohort's table with more columns, each a function of the row's place in its class."""
+    rows = enumerate(read_rows(cohort / "labels.csv"))
+    write_table(path, [r | {name: of(i % 8) for name, of in columns.items()} for i, r in rows])
+    return path
+
+
+def test_a_test_part_is_scored_by_the_model_itself_and_never_learnt(cohort, tmp_path):
+    labels = with_columns(cohort, tmp_path / "t.csv", split=lambda i: ("test", "train")[i > 1])
+    out = train(cohort, tmp_path / "out", labels=labels)
+    rows, analyzer = read_rows(out / "predictions.csv"), Analyzer(out / "model")
+    assert {r["scan"] for r in rows} == {
+        r["scan"] for r in read_rows(labels) if r["split"] == "test"
+    }
+    for row in rows[::2]:
+        result = analyzer.analyze(cohort / row["scan"])
+        assert result.probabilities["CN"] == pytest.approx(float(row["p_CN"]), abs=0.02)
+        assert not result.trained_on
+    assert "column split held out" in metrics(out)["study"]["methods"]
+
+
+def test_sites_are_left_out_in_turn(cohort, tmp_path):
+    labels = with_columns(cohort, tmp_path / "t.csv", site=lambda i: ("Leeds", "Oslo")[i % 2])
+    out = train(cohort, tmp_path / "out", (*SMALL, "split=site"), labels=labels)
+    rows = read_rows(out / "predictions.csv")
+    assert len(rows) == 24 and all(row["fold"] == row["site"] for row in rows)
+    assert list(metrics(out)["groups"]["site"]) == ["Leeds", "Oslo"]
+
+
+def test_a_bad_baseline_stops_a_run_unread_and_a_copy_across_a_split_stops_it_untrained(
+    cohort, tmp_path, capsys
+):
+    data, out = shutil.copytree(cohort, tmp_path / "data"), tmp_path / "out"
+    rows = read_rows(with_columns(cohort, data / "labels.csv", fold=lambda i: i % 2))
+    shutil.copy(data / rows[0]["scan"], data / "twin.nii.gz")
+    twin = {"scan": "twin.nii.gz", "subject": "other", "fold": 1}
+    write_table(data / "labels.csv", [*rows, rows[0] | twin])
+    assert commands.train(data, out, recipe="quick", overrides=(*SMALL, "baselines=cohort")) == 1
+    assert "not numbers: older" in capsys.readouterr().err and not (out / "cache").exists()
+    assert commands.train(data, out, recipe="quick", overrides=SMALL) == 1
+    assert f"the same brain as {rows[0]['subject']} and other" in capsys.readouterr().err
+    assert not (out / "work").exists()

@@ -109,7 +109,7 @@ def _logistic(
     from sklearn.linear_model import LogisticRegression  # slow to import
     from sklearn.preprocessing import StandardScaler
 
-    known, scores = np.isfinite(features).all(axis=1), np.full(len(features), np.nan)
+    known, scores = np.isfinite(features.sum(axis=1)), np.full(len(features), np.nan)
     for train, test in ((train[known[train]], test[known[test]]) for train, test in splits):
         if len(test) and len(set(positive[train])) == 2:
             scaled = StandardScaler().fit(features[train]).transform

@@ -92,13 +92,15 @@ class CompareDialog(QDialog):
             self._say("Choose two different runs.", "muted")
         else:
             self._say("Comparing…", "muted")
-            self._chores.run(
-                partial(compare, first, second),
-                lambda found: self._asked is asked and self._show(found),
-                lambda error: self._asked is asked and self._say(str(error), "error"),
-            )
+            answer = partial(self._answer, asked)
+            self._chores.run(partial(compare, first, second), answer, answer)
 
-    def _show(self, found: Comparison) -> None:
+    def _answer(self, asked: object, found: Comparison | BaseException) -> None:
+        if asked is not self._asked:  # the choice has changed since
+            return
+        if isinstance(found, BaseException):
+            self._say(str(found), "error")
+            return
         confounded = any(run["confounded_by"] for run in found["runs"])
         self._say(found["verdict"], "doubt" if confounded else "headline")
         self.table.set_rows(table_rows(found))
