@@ -87,7 +87,7 @@ def measure(folder: Path, count: int, clock: Callable[[], float]) -> dict[str, i
             dialog.close()
             state.close()
             state = dialog = None
-            gc.collect()  # the app has only one list
+        gc.collect()  # the made-up visits, and the last list: the app has neither
         step("open", open_list)
         for by in ("probability", "percentile", "patient", "date"):
             step("sort", state.set_sort, Sort(by))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import count
 from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple
 
@@ -38,18 +39,16 @@ class Sort:
     def apply(self, keys: Iterable[Key]) -> list[Key]:
         """A patient stands where their first visit would, with the others below it. Visits that
         lack the value come last, by name."""
-        value = attrgetter("words" if self.by == "patient" else self.by)
-        ranked: list[Key] = []
-        lacking: list[Key] = []
-        for key in sorted(
-            keys, key=itemgetter(0)
-        ):  # equals stand in the order in which they were added
-            (lacking if value(key) is None else ranked).append(key)
+        value = itemgetter(Key._fields.index("words" if self.by == "patient" else self.by))
+        keys = sorted(keys, key=itemgetter(0))  # equals stand in the order in which they came
+        ranked = [key for key in keys if value(key) is not None]
         ranked.sort(key=value, reverse=self.descending)
-        groups: dict[str, list[Key]] = {}
-        for key in ranked + sorted(lacking, key=attrgetter("words")):
-            groups.setdefault(key.patient_key, []).append(key)
-        return [key for group in groups.values() for key in group]
+        if len(ranked) < len(keys):
+            ranked += sorted((key for key in keys if value(key) is None), key=attrgetter("words"))
+        # Numbers, since a list for each patient would set off a full garbage collection.
+        first: dict[str, int] = {}
+        places = list(map(first.setdefault, map(attrgetter("patient_key"), ranked), count()))
+        return [ranked[place] for place in sorted(range(len(ranked)), key=places.__getitem__)]
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,8 @@ class Worklist:
         for revision, *texts in self._database.read(query, since):
             keys = list(map(Key._make, zip(*map(json.loads, texts), strict=True)))
             removed = [key.id for key in keys if key.state is None]
-            return Changes(revision or since, [key for key in keys if key.state], removed)
+            kept = [key for key in keys if key.state] if removed else keys
+            return Changes(revision or since, kept, removed)
         return Changes(since, [], [])
 
     def find(self, source: str, scan: Scan) -> Listed | None:

@@ -26,7 +26,7 @@ class WorklistState(QObject):
         self.failure = ""
         self.ordered: list[Key] = []  # every visit
         self.shown: list[Key] = []  # those that the filter lets through
-        self._keys: dict[int, Key] = {}
+        self.keys: dict[int, Key] = {}  # by id
         self._revision = 0
         self._timer = QTimer(self, interval=_LOOK_EVERY_MS)
         self._timer.timeout.connect(self.refresh)
@@ -42,12 +42,12 @@ class WorklistState(QObject):
             self._revision, keys, removed = self.worklist.changes(self._revision)
         except WorklistError as error:
             if self.failure != str(error):
-                self.failure, self._revision, self._keys = str(error), 0, {}
+                self.failure, self._revision, self.keys = str(error), 0, {}
                 self._show([])
             return
         if not (keys or removed or resort or self.failure):
             return
-        self.failure, known = "", self._keys
+        self.failure, known = "", self.keys
         resort = resort or any(
             key.id not in known or known[key.id].patient_key != key.patient_key for key in keys
         )

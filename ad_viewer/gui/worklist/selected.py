@@ -56,14 +56,14 @@ class Selected(QObject):
     def enable(self) -> None:
         ids = self._table.chosen
         patients = self._patients(ids)
-        visits = sum(key.patient_key in patients for key in self._state.ordered)
+        several = len(ids) == 1 and self._has_other_visit(ids[0])
         for action, possible in {
             self.open: len(ids) == 1,
-            self.compare: len(ids) == 2 or (len(ids) == 1 and visits > 1),
+            self.compare: len(ids) == 2 or several,
             self.done: ids,
             self.unread: ids,
             self.join: len(patients) > 1 and len(ids) <= _MOST_JOINED,
-            self.separate: len(ids) == 1 and visits > 1,
+            self.separate: several,
             self.remove: ids,
         }.items():
             action.setEnabled(bool(possible))
@@ -89,8 +89,13 @@ class Selected(QObject):
 
     def _patients(self, ids: list[int]) -> dict[str, int]:
         """One of these visits for each of their patients."""
-        wanted = set(ids)
-        return {key.patient_key: key.id for key in self._state.shown if key.id in wanted}
+        return {key.patient_key: key.id for key in map(self._state.keys.get, ids) if key}
+
+    def _has_other_visit(self, id: int) -> bool:
+        try:
+            return len(self._state.worklist.visits_of(id)) > 1
+        except WorklistError:
+            return False
 
     def _rows(self) -> list[Listed]:
         return list(filter(None, map(self._state.worklist.get, self._table.chosen)))

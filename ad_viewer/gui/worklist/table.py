@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
+from itertools import accumulate, groupby
+from operator import attrgetter, ne
 from typing import Any
 
 from PySide6.QtCore import (
@@ -126,7 +127,7 @@ class VisitsModel(QAbstractTableModel):
         self.ids: list[int] = []
         self.visit = lru_cache(512)(state.row)
         self._state = state
-        self._groups: list[int] = []  # for each row, how many patients stand above its own
+        self._groups: list[int] = []  # for each row, how often the patient changes above it
         self._numbers: dict[str, int] = {}
         self._bold = QFont(parent.font())
         self._bold.setBold(True)
@@ -134,10 +135,10 @@ class VisitsModel(QAbstractTableModel):
     def reload(self) -> None:
         self.visit.cache_clear()
         shown = self._state.shown
-        runs = groupby(key.patient_key for key in shown)
-        self._groups = [number for number, (_, run) in enumerate(runs) for _ in run]
+        patients = list(map(attrgetter("patient_key"), shown))
+        self._groups = list(accumulate(map(ne, patients, patients[1:]), initial=0))
         self._numbers = {}
-        if (ids := [key.id for key in shown]) != self.ids:
+        if (ids := list(map(attrgetter("id"), shown))) != self.ids:
             self.beginResetModel()
             self.ids = ids
             self.endResetModel()
