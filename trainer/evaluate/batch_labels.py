@@ -25,6 +25,7 @@ from trainer.evaluate.judging import NothingToEvaluate, judge
 from trainer.evaluate.metrics import Metrics, evaluate, headline_rows
 from trainer.evaluate.predictions import Predictions
 from trainer.recipes.loading import RecipeError, load_recipe
+from trainer.study.baselines import check_baselines
 
 
 def cohort_for_model(
@@ -97,6 +98,7 @@ def with_labels(batch: Batch, cohort: Cohort) -> Batch:
     return replace(
         batch,
         labels={entry.source: entry.label for entry in entries},
+        subjects={entry.source: entry.subject for entry in entries if entry.subject},
         own_options={entry.source: options_of(entry) for entry in entries},
     )
 
@@ -117,6 +119,7 @@ class LabelTable:
         places = [Path(path).absolute() for path in paths]
         root = Path(os.path.commonpath([p if p.is_dir() else p.parent for p in places]))
         cohort = cohort_for_model(batch.manifest, batch.sources, root, self.path, recipe.data)
+        cohort.problems += check_baselines(cohort, recipe.baselines)
         problems = [(f"{p.message} {p.remedy}", p.fatal) for p in cohort.problems]
         if not cohort.usable:
             raise ValueError(" ".join(text for text, fatal in problems if fatal))

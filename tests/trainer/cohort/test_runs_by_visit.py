@@ -50,6 +50,8 @@ def test_analyze_and_evaluate_give_each_visit_its_own_label_and_age(oasis, tmp_p
     main(["--analyze", str(data), "--labels", str(table), "--json"])
     records = sorted(json_lines(capsys.readouterr().out), key=lambda record: record["scan"])
     assert [(r["true_label"], r["age"]) for r in records] == [("CN", 70), ("AD", 74), (None, None)]
+    assert records[0]["subject"] == "sub-02"
+    assert main(["--analyze", str(data), "--labels", str(table), "--set", "baselines=mmse"]) == 2
     assert main(["--evaluate", "--data", str(data), "--out", str(tmp_path / "out")]) == 0
     assert json.loads((tmp_path / "out/metrics.json").read_bytes())["scans"] == 2
     assert "no row for the visit of 1 scan" in (tmp_path / "out/report.html").read_text()
