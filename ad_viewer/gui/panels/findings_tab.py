@@ -96,6 +96,7 @@ class FindingsTab(Panel):
         self.impression.setAccessibleName("Impression")
         self.impression.setTabChangesFocus(True)
         self.impression.textChanged.connect(lambda: findings.write(self.impression.toPlainText()))
+        session.leaving.connect(self._forget_typing)
         self.remove = button("Remove", self._remove, "link")
         self.list = QListWidget()
         self.list.setIconSize(_THUMBNAIL)
@@ -139,7 +140,7 @@ class FindingsTab(Panel):
         self.ratings.refresh()
         if self.impression.toPlainText() != findings.impression:
             with QSignalBlocker(self.impression):
-                self.impression.setPlainText(findings.impression)  # and its undo history goes
+                self.impression.setPlainText(findings.impression)
         items: tuple[Measurement | KeyImage, ...] = (*findings.measurements, *findings.key_images)
         if items != self.items:
             self.list.clear()
@@ -153,6 +154,10 @@ class FindingsTab(Panel):
         self.saved.setText(record.summary)
         self.done.setChecked(record.done)
         self.done.setText("Done" if record.done else "Mark as done")
+
+    def _forget_typing(self) -> None:
+        """Undo must not bring one patient's words to the next."""
+        self.impression.document().clearUndoRedoStacks()
 
     def _go_to_item(self) -> None:
         places.go_to_finding(self._session, self.items[self.list.currentRow()])

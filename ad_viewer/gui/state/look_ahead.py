@@ -18,6 +18,7 @@ class LookAhead(QObject):
         self._loaded: Loaded | None = None
         self._start: HeadStart | None = None
         analysis.worker.replied_aside.connect(self._take_reply)
+        analysis.restarted.connect(self.drop)  # the worker has let its copy go
 
     @property
     def ready(self) -> bool:
@@ -51,5 +52,6 @@ class LookAhead(QObject):
         from ad_viewer.analysis.result import Result
 
         start = self._start
-        if start and reply.request == Ahead(start.request) and isinstance(reply.outcome, Result):
-            self._start = HeadStart(start.request, reply.outcome)
+        if start and reply.request == Ahead(start.request):
+            done = reply.outcome
+            self._start = HeadStart(start.request, done) if isinstance(done, Result) else None

@@ -115,7 +115,6 @@ class Session(QObject):
 
     def use_model(self, model: Path) -> None:
         self.model = model
-        self.ahead.drop()
         if self._opening:
             self._opening = replace(self._opening, model=model, preset=None, analysing=False)
         self.analysis.analyse(model, self.source, same_scan=True)
@@ -123,7 +122,6 @@ class Session(QObject):
 
     def close_scan(self) -> None:
         self.loader.abandon()
-        self.ahead.drop()
         self._leave_scan()
         self.source, self.from_dicom, self._opening, self._unreadable = None, False, None, None
         self.analysis.analyse(self.model, None)

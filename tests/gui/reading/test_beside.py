@@ -143,6 +143,19 @@ def test_a_refused_pair_is_never_shown_and_the_result_stays(scored, ask, change,
     assert scored.session.analysis.scored and not scored.session.analysis.error
 
 
+def test_everything_fits_a_small_laptop(scored, ask, change):
+    ask(change)
+    press(scored, "R")
+    for title in scored.side.pages:
+        open_tab(scored, title)
+        needed = scored.minimumSizeHint()
+        assert needed.width() <= 1280 and needed.height() <= 640
+        assert (
+            scored.side.tabs.currentWidget().widget().minimumSizeHint().width()
+            <= scored.side.width()
+        )
+
+
 def test_a_report_waits_for_the_change(scored, ask, change):
     press(scored, "Ctrl+P")
     assert not [each for each in scored.findChildren(QFileDialog) if each.isVisible()]

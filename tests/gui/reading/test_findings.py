@@ -6,7 +6,7 @@ import sqlite3
 import nibabel as nib
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
@@ -67,6 +67,16 @@ def test_typing_an_impression_sets_off_no_command(scored):
     QTest.keyClicks(tab.impression, "No <b>mass</b>; MTA 3, R > L")
     assert scored.session.findings.value.impression == "No <b>mass</b>; MTA 3, R > L"
     assert (view.layout, view.tool, view.plane) == ("planes", None, "coronal")
+
+
+def test_undo_does_not_reach_the_last_scans_impression(qtbot, scored):
+    box = open_tab(scored, "Findings").impression
+    QTest.keyClicks(box, "About this scan")
+    box.selectAll()
+    QTest.keyClick(box, Qt.Key_Delete)
+    open_scan(qtbot, scored, SAMPLE_SCAN)
+    QTest.keyClick(open_tab(scored, "Findings").impression, Qt.Key_Z, Qt.ControlModifier)
+    assert not scored.session.findings.value
 
 
 def test_several_measurements_stay_and_can_be_moved_found_and_removed(scored):
