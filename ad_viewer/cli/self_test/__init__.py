@@ -15,13 +15,15 @@ def self_test() -> int:
     with tempfile.TemporaryDirectory(prefix="ad-viewer-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         _leave_the_users_folders_alone(folder)
-        from ad_viewer.cli.self_test import desktop, formats, hospital
+        from ad_viewer.cli.self_test import desktop, formats, hospital, reading
         from ad_viewer.gui.shell.app import make_app
 
         make_app()
         checks = {
             "File formats": formats.check_formats,
-            "Window and analysis": desktop.check_window,
+            "Dialogs": desktop.check_dialogs,
+            "Window, two visits and their report": reading.check_two_visits,
+            "Worklist": reading.check_worklist,
             "Batch, heatmap and report": desktop.check_batch,
             "Volumes and DICOM results": hospital.check_dicom_results,
             "Backbones": desktop.check_backbones,

@@ -2,20 +2,17 @@
 
 import pkgutil
 import shutil
-import time
-from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QEventLoop, QTimer
 
 import ad_viewer
 from ad_viewer import gui
 from ad_viewer.analysis.batch.table import export_table
 from ad_viewer.analysis.sections import auto_window, to_grey
-from ad_viewer.cli.self_test.formats import require
+from ad_viewer.cli.self_test.checking import PATIENCE_SECONDS, require, wait_for
 from ad_viewer.gui.batch import BatchDialog
 from ad_viewer.gui.shell.main_window import MainWindow
 from ad_viewer.imaging.readers import read_scan
@@ -25,7 +22,6 @@ from ad_viewer.runtime.pool import TaskFailure, open_pool
 from trainer.cohort.tables import read_table
 from trainer.recipes.loading import builtin_recipes, load_recipe
 
-PATIENCE_SECONDS = 600
 TINY_TRAINING = (
     'members=[{backbones=["mobilenetv2_100"], stride=8, pretrained=false}]',
     *("folds=2", "training.head_epochs=2", "training.tune_epochs=1"),
@@ -33,20 +29,12 @@ TINY_TRAINING = (
 )
 
 
-def check_window(_folder: Path) -> str:
-    for module in pkgutil.walk_packages(gui.__path__, f"{gui.__name__}."):
-        import_module(module.name)  # the dialogs that are imported on a click
-    window = MainWindow(BUNDLED_MODEL)
-    try:
-        window.show()
-        window.open_scan(SAMPLE_SCAN)
-        analysis = window.session.analysis
-        _wait(lambda: analysis.result or analysis.error)
-        require(analysis.scored, analysis.error or "the sample scan was not scored")
-        require(not window.grab().isNull(), "the window cannot be drawn")
-        return f"the sample scan is most like {analysis.result and analysis.result.label}"
-    finally:
-        window.close()
+def check_dialogs(_folder: Path) -> str:
+    """Most are imported only on a click."""
+    modules = [module.name for module in pkgutil.walk_packages(gui.__path__, f"{gui.__name__}.")]
+    for name in modules:
+        import_module(name)
+    return f"{len(modules)} modules imported"
 
 
 def check_batch(folder: Path) -> str:
@@ -61,7 +49,7 @@ def check_batch(folder: Path) -> str:
         for box in dialog.form.outputs.values():
             box.setChecked(True)
         dialog.start.click()
-        _wait(lambda: not dialog.runner.running)
+        wait_for(lambda: not dialog.runner.running)
     finally:
         dialog.close()
     require(dialog.status.text().startswith("Finished"), dialog.status.text())
@@ -102,7 +90,7 @@ def check_training(folder: Path) -> str:
     jobs = window.training.queue
     job_id = jobs.add("Self-test", [*arguments, *(f"--set={each}" for each in TINY_TRAINING)], out)
     try:
-        _wait(lambda: not jobs.jobs[0].active)
+        wait_for(lambda: not jobs.jobs[0].active)
     finally:
         jobs.cancel(job_id)
         window.close()
@@ -118,11 +106,3 @@ def _build_backbone(name: str) -> None:
     from ad_viewer.models.backbones import Backbone
 
     Backbone(name, stride=None, pretrained=False)
-
-
-def _wait(condition: Callable[[], object]) -> None:
-    deadline, loop = time.monotonic() + PATIENCE_SECONDS, QEventLoop()
-    while not condition():
-        require(time.monotonic() < deadline, f"no answer in {PATIENCE_SECONDS} s")
-        QTimer.singleShot(100, loop.quit)
-        loop.exec()

@@ -9,6 +9,7 @@ import pydicom
 import SimpleITK as sitk
 from PIL import Image
 
+from ad_viewer.cli.self_test.checking import require
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.runtime.files import SAMPLE_SCAN
 
@@ -19,11 +20,6 @@ DICOM_ENCODINGS = {
     "JPEG-LS": pydicom.uid.JPEGLSLossless,
     "JPEG2000": pydicom.uid.JPEG2000Lossless,
 }
-
-
-def require(condition: object, fault: str) -> None:
-    if not condition:
-        raise RuntimeError(fault)
 
 
 def check_formats(folder: Path) -> str:

@@ -11,7 +11,7 @@ from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 import ad_viewer
 from ad_viewer.analysis.dicom.origin import dataset
 from ad_viewer.analysis.dicom.writing import write_dicom
-from ad_viewer.cli.self_test.formats import require
+from ad_viewer.cli.self_test.checking import require
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.runtime.files import SAMPLE_SCAN
