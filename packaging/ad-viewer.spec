@@ -9,16 +9,18 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy
 from ad_viewer import __version__
 
 sys.path.append(SPECPATH)
-from libraries import drop_orphans, link_copies
+from libraries import drop_orphans, link_copies, strip_symbols
 from licences import write_licences
 
 ROOT = Path(SPECPATH).parent
 ICON = None if sys.platform == "linux" else str(ROOT / "resources/icon.png")
-# What the app never loads. Qt's GTK plugin would bring a whole desktop along.
+# What the app never loads. Qt's GTK plugin would bring a whole desktop along. Readline, Qt's
+# virtual keyboard and one of ReportLab's fonts are under the GPL.
 UNUSED = re.compile(
     r"libqgtk3|eglfs|EglFS|EglFs|libqvnc|libqlinuxfb|libqvkkhrdisplay|libqminimalegl|egldevice"
     r"|PySide6/(Qt/)?translations|virtualkeyboard|libqpdf|torch/(include|bin/(?!torch_shm))"
-    r"|^lib(readline|history|tk\d|tcl\d)"
+    r"|^lib(readline|history|tk\d|tcl\d|archer|ompd)|reportlab/fonts|mpl-data/sample_data"
+    r"|Qt/plugins/generic|libQt6Network"
 )
 
 analysis = Analysis(
@@ -40,8 +42,9 @@ analysis = Analysis(
     excludes=[
         *("tkinter", "readline", "gmpy2", "IPython", "pytest", "pandas", "dask", "distributed"),
         *("PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick", "torch.utils.tensorboard"),
+        *("PIL.AvifImagePlugin", "PIL._avif"),
     ],
-    hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
+    hooksconfig={"matplotlib": {"backends": ["Agg", "SVG"]}},
     module_collection_mode={"timm": "pyz+py"},  # TorchScript reads its source on import
 )
 binaries, datas = (
@@ -71,6 +74,8 @@ write_licences({Path(entry[1]) for entry in (*binaries, *analysis.pure) if entry
 for file in ("LICENSE", "THIRD_PARTY_NOTICES.md"):
     shutil.copy(ROOT / file, notices)
 collected = COLLECT(*programs, binaries, datas, Tree(str(notices), "licences"), name="ad-viewer")
+if sys.platform == "linux":
+    strip_symbols(binaries, Path(collected.name, "_internal"))
 
 if sys.platform == "darwin":
     BUNDLE(

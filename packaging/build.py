@@ -16,8 +16,9 @@ from installers import make_installers, tree_size
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
-MAX_BYTES = 1_500_000_000
-CONDA_PACKAGES = ["python=3.12", "pip", "pytorch-cpu", "torchvision=*=cpu*"]
+MAX_BYTES = 1_100_000_000  # unpacked
+# conda's SciPy shares torch's BLAS, where PyPI's would bring another.
+CONDA_PACKAGES = ["python=3.12", "pip", "pytorch-cpu", "torchvision=*=cpu*", "scipy"]
 if sys.platform != "win32":
     CONDA_PACKAGES.append("nomkl")  # MKL adds half a gigabyte, and convolutions do not use it
 
@@ -58,7 +59,7 @@ def main() -> None:
 
     size = tree_size(dist / "ad-viewer")
     if size > MAX_BYTES:
-        sys.exit(f"The app takes {size / 1e9:.2f} GB, above the limit of {MAX_BYTES / 1e9} GB.")
+        sys.exit(f"The app takes {size / 1e6:.0f} MB, above the limit of {MAX_BYTES / 1e6:.0f} MB.")
     version = wheel.name.split("-")[1]
     name = f"ad-viewer-{version}-{platform.system()}-{platform.machine()}".lower()
     made = [Path(shutil.copy(wheel, dist)), *make_installers(dist, name, version, arguments.fast)]

@@ -40,7 +40,19 @@ chown nobody "$scratch/home"
 cd "$scratch/home"
 bytes=$(du -sb "$app" | cut -f1)
 echo "$((bytes / 1000000)) MB unpacked"
-((bytes <= 1500000000)) || fail "the app is above 1.5 GB"
+limit=$(cd "$root/packaging" && "$work/env/bin/python" -Bc "import build; print(build.MAX_BYTES)")
+((bytes <= limit)) || fail "the app is above $((limit / 1000000)) MB"
+
+step "Every library can be loaded"
+unloadable=$(find "$app" -type f -name "*.so*" -size +1k -print0 | # smaller ones are linker scripts
+    LD_LIBRARY_PATH="$app/_internal" xargs -0 ldd 2>&1 |
+    grep -E "not found|error while|not a dynamic") || true
+[[ -z $unloadable ]] || fail "$unloadable"
+
+step "Qt's licence ships, and nothing that is under the GPL alone"
+ls "$app"/_internal/licences/Qt/*-{LGPL,GPL}-3.txt
+gpl=$(find "$app" | grep -Ei "darkgarden|libreadline|libgdbm|libQt6(Charts|Graphs|VirtualKeyboard)") || true
+[[ -z $gpl ]] || fail "$gpl"
 
 step "The window opens once, and its worker opens no other"
 stranger --sample &
@@ -68,6 +80,12 @@ step "The self-test passes"
 
 step "Every scan is scored"
 (stranger --analyze "$scratch/scans" --out results --heatmaps --report --jobs 2)
+
+step "Two visits are compared"
+first=$(find "$scratch/scans" -name "*.nii*" | sort | head -n 1)
+cp "$first" "$scratch/scans/again-${first##*/}"
+(stranger --compare "$first" "$scratch/scans/again-${first##*/}" --years 1 --out change --report)
+ls change/*.pdf
 
 step "It works without standard streams"
 (stranger --analyze --sample --timeout 300 --out silent <&- >&- 2>&-)

@@ -1,7 +1,7 @@
 """From the frozen folder to what a user downloads."""
 
 import os
-import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -49,6 +49,13 @@ def _archive(app: Path, path: Path, fast: bool) -> Path:
     return path
 
 
+def _needed_glibc(app: Path) -> str:
+    """The newest that any library asks for, which is often older than this machine's."""
+    libraries = [file for file in app.rglob("*.so*") if not file.is_symlink()]
+    headers = subprocess.run(["objdump", "-p", *libraries], capture_output=True, text=True).stdout
+    return f"2.{max(map(int, re.findall(r'GLIBC_2[.]([0-9]+)', headers)))}"
+
+
 def _deb(app: Path, version: str, fast: bool) -> Path:
     """dpkg's own triggers refresh the menu, icon and file type caches, so it needs no scripts."""
     architecture = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
@@ -69,7 +76,7 @@ def _deb(app: Path, version: str, fast: bool) -> Path:
                 version=version,
                 architecture=architecture,
                 kilobytes=tree_size(root) // 1024,
-                glibc=platform.libc_ver()[1],  # the system libraries inside are this machine's
+                glibc=_needed_glibc(app),
             )
         )
         compression = ["-Zzstd", "-z1"] if fast else ["-Zxz"]

@@ -1,6 +1,8 @@
 """Trim PyInstaller's list of Linux libraries. An entry is (name in the app, source, kind)."""
 
 import os
+import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -27,3 +29,13 @@ def link_copies(binaries: list[Entry]) -> list[Entry]:
         else:
             entries.append((name, os.path.relpath(original, Path(name).parent), "SYMLINK"))
     return entries
+
+
+def strip_symbols(binaries: list[Entry], folder: Path) -> None:
+    """Qt ships unmodified, and strip breaks the libraries that auditwheel has rewritten."""
+    files = [
+        folder / name
+        for name, source, kind in binaries
+        if kind != "SYMLINK" and not re.search(r"/(PySide6|shiboken6|[^/]*\.libs)/", source)
+    ]
+    subprocess.run(["strip", "--strip-unneeded", *files], check=True)
