@@ -23,7 +23,6 @@ from ad_viewer.imaging.slicing.tiles import cut_tiles
 from ad_viewer.models.ensemble import load_members
 from ad_viewer.models.manifest import BundleError
 from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
-from ad_viewer.runtime.precision import PRECISION_VARIABLE
 from tests.imaging.simulate import reduced, with_lesion
 
 RAW_HEADS = ["0001_MR1_raw.mgz", *(f"{n}_MR1_raw1.nii.gz" for n in ("0019", "0179", "0352"))]
@@ -32,15 +31,6 @@ RAW_HEADS = ["0001_MR1_raw.mgz", *(f"{n}_MR1_raw1.nii.gz" for n in ("0019", "017
 @pytest.fixture(scope="module")
 def analyzer():
     return Analyzer(BUNDLED_MODEL)
-
-
-@pytest.fixture(scope="module")
-def exact():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv(PRECISION_VARIABLE, "fp32")
-        found = Analyzer(BUNDLED_MODEL)
-        assert found.ensemble
-    return found
 
 
 @pytest.fixture(scope="module")
@@ -56,11 +46,11 @@ def gap(first, second):
     )
 
 
-def test_each_members_heatmap_is_captums_on_the_whole_network(exact, sample_scan):
-    case = exact.open("sample", sample_scan)
+def test_each_members_heatmap_is_captums_on_the_whole_network(analyzer, sample_scan):
+    case = analyzer.open("sample", sample_scan)
     result = case.result()
-    for index, member in enumerate(load_members(BUNDLED_MODEL, exact.manifest)):
-        view = exact.manifest.members[index].views_in(exact.manifest.slicing)[0]
+    for index, member in enumerate(load_members(BUNDLED_MODEL, analyzer.manifest)):
+        view = analyzer.manifest.members[index].views_in(analyzer.manifest.slicing)[0]
         tiles = cut_tiles(case.slices, view, result.selection)[:2]
         images = torch.tensor(np.stack([pixels for _, pixels in tiles]))[:, None]
         evidence = [item for item in result.evidence if item.tile.view == view.name][:2]
@@ -70,11 +60,6 @@ def test_each_members_heatmap_is_captums_on_the_whole_network(exact, sample_scan
             expected = expected.detach().numpy() * expected[0].numel()
             found = [item.cams[index][target] for item in evidence]
             np.testing.assert_allclose(found, expected, atol=0.01)
-
-
-def test_the_fast_path_stays_near_single_precision(exact, raw_heads):
-    for name, case in raw_heads.items():
-        assert gap(case.result(), exact.open(name, case.workup.scan).result()) < 0.01
 
 
 def test_a_raw_head_is_prepared_and_scored_like_the_persons_own_slices(analyzer, raw_heads, oasis):

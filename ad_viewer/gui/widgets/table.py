@@ -27,7 +27,8 @@ class TextTable(QTableWidget):
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setHighlightSections(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setSectionResizeMode(stretch, QHeaderView.ResizeMode.Stretch)
+        if headings:  # Qt 6.8 crashes on a column that is not there
+            header.setSectionResizeMode(stretch, QHeaderView.ResizeMode.Stretch)
 
     def set_headings(self, headings: Sequence[str]) -> None:
         self.setColumnCount(len(headings))
