@@ -16,6 +16,7 @@ from trainer.recipes.schema import Recipe
 from trainer.study.checks import check_study, needs_volumes
 
 _FEW_SUBJECTS = 20  # in a class
+_LONG_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ def preview_run(survey: Survey, recipe: Recipe, base: Path | None, out: Path | N
         f"“{recipe.name}”, by {'fine-tuning' if base else 'training'} {members}; "
         f"fusion: {recipe.fusion.default}; tested in {counted(folds, 'fold')} by subject."
     )
+    if cost.seconds > _LONG_SECONDS:
+        cohort.complain(
+            "Without a graphics card this run takes days.",
+            "Fewer tuning epochs, folds or members shorten it.",
+        )
     free = shutil.disk_usage(_nearest_folder(out or Path.cwd())).free
     if cost.disk_bytes > free:
         cohort.complain("The disk may fill up.", "Free some space, or choose another folder.")

@@ -1,5 +1,6 @@
 """The last page: what the run will do and cost, and the command and recipe that it is."""
 
+import re
 import threading
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from ad_viewer.gui.widgets.controls import button, plain_label, show_error
 from ad_viewer.gui.widgets.forms import Notices, notice, row_of, scrolling
 from ad_viewer.runtime.files import write_text
 from ad_viewer.runtime.pool import TaskFailure, open_pool
-from trainer.cohort.problems import Problem, without_options
+from trainer.cohort.problems import Problem
 from trainer.cohort.survey import Surveyor
 from trainer.jobs.command import Choices
 from trainer.preview import Preview, preview_run
@@ -119,21 +120,21 @@ class ReviewPage(WizardPage):
             new = [problem for problem in cohort.problems if problem not in seen.problems]
             cards += map(self._problem_card, sorted(new, key=lambda problem: not problem.fatal))
             notes = [note for note in cohort.notes if note not in seen.notes]
-            cards += [notice(without_options(note), "muted") for note in notes]
+            cards += [notice(_as_recipe_keys(note), "muted") for note in notes]
         self.problems.show_all(cards)
         self.changed.emit()
 
     def _problem_card(self, problem: Problem) -> QWidget:
         message = HIDDEN_DETAILS if self._data.identity_hidden else problem.message
         role = "error" if problem.fatal else "warning"
-        return notice(message, role, without_options(problem.remedy))
+        return notice(message, role, _as_recipe_keys(problem.remedy))
 
     def _fault_card(self, fault: Fault) -> QWidget:
         if not fault.override:
             return notice(fault.message, "error", fault.advice)
-        names = " and ".join(name.split(".")[0] for name in fault.stand_ins)
-        action = f"Use {names}", partial(self._use_stand_in, fault.override)
-        return notice(fault.message, "error", "Another network can stand in.", action)
+        offer = f"Put {' and '.join(fault.stand_ins)} in its place."
+        action = "Use the stand-in", partial(self._use_stand_in, fault.override)
+        return notice(fault.message, "error", offer, action)
 
     def _use_stand_in(self, override: str) -> None:
         self._settings.add_stand_in(override)
@@ -165,6 +166,11 @@ def _check_elsewhere(check: Check, outdated: threading.Event) -> list[Fault]:
     if isinstance(found, TaskFailure):
         raise RuntimeError(found.reason)
     return found
+
+
+def _as_recipe_keys(text: str) -> str:
+    """What a command line takes after --set, the settings page takes as a line."""
+    return re.sub(r"--set '?([^'\s]*[^'\s.,;])'?", r"the advanced setting “\1”", text)
 
 
 def _code() -> QPlainTextEdit:

@@ -59,7 +59,8 @@ class SettingsPage(WizardPage):
         self._data, self._method, self._queue = data, method, queue
         self._recipe_values: dict[str, str] = {}
         self._edits: dict[str, str] = {}
-        self._stand_ins: dict[Method, list[str]] = {}
+        self._stand_ins: dict[str, list[str]] = {}  # by the members whom they change
+        self._members = ""
         self.choices: Choices | None = None
         self.study = StudyOptions()
         self.study.changed.connect(self._check)
@@ -119,8 +120,8 @@ class SettingsPage(WizardPage):
         self._check()
 
     def add_stand_in(self, change: str) -> None:
-        """It holds for this method alone, whose members it names."""
-        self._stand_ins.setdefault(self._method(), []).append(change)
+        """It holds only while the members are as they are now."""
+        self._stand_ins.setdefault(self._members, []).append(change)
         self._check()
 
     def _advanced_settings(self) -> QWidget:
@@ -198,8 +199,9 @@ class SettingsPage(WizardPage):
             *(["ordered=true"] if self._data.normal_class else []),
             *(f"{k}={v}" for k, v in self._values().items() if v != self._recipe_values.get(k, v)),
             *filter(None, map(str.strip, self.other.toPlainText().splitlines())),
-            *self._stand_ins.get(method, ()),
         ]
+        self._members = repr(method.load(*overrides).members)
+        overrides += self._stand_ins.get(self._members, [])
         choices = Choices(name, survey.data, survey.labels, method, tuple(overrides), out)
         if choices.recipe.folds > (smallest := self._smallest_class()):
             raise RecipeError(f"The smallest class has {smallest} subjects: use no more folds.")

@@ -80,7 +80,7 @@ def test_one_click_puts_in_a_stand_in_for_this_method_alone(qtbot, wizard, tmp_p
     click(wizard.next)
     wait_for(qtbot, wizard, "mambaout_femto cannot work")
     assert not wizard.next.isEnabled()
-    click_text(wizard.review, "Use resnet50")
+    click_text(wizard.review, "Use the stand-in")
     wait_for(qtbot, wizard, "All can work")
     assert wizard.next.isEnabled()
     assert "backbones=resnet50.a1_in1k" in wizard.review.command.toPlainText()
