@@ -1,4 +1,4 @@
-"""Run the five published methods on the OASIS-1 volumes, and write docs/methods.md's table.
+"""Run the five published methods on the OASIS-1 volumes, by subject, and print a table.
 
 Usage: python benchmarks/five_methods.py OASIS_VOLUMES OUT [RECIPE...]
 
@@ -10,8 +10,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from table import DOCS, replace_block
-
 from ad_viewer.analysis.analyzer import Analyzer
 from ad_viewer.runtime.files import SAMPLE_SCAN
 from ad_viewer.runtime.launch import self_command
@@ -19,7 +17,7 @@ from trainer.bundle.model_card import table
 from trainer.evaluate.metrics import shown
 
 CLAIMS = {
-    "hybrid-stacking": "99.2% (AD against MCI)",
+    "hybrid-stacking": "99.1% (AD against CN)",
     "mosaic-boosting": "95%",
     "crop-averaging": "97.1% (mean of three)",
     "feature-fusion": "97.9%",
@@ -27,36 +25,39 @@ CLAIMS = {
 }
 SCALED_DOWN = {
     "hybrid-stacking": [
-        'members.nasnetalarge.backbones=["efficientnet_b0.ra_in1k"]',
+        "members.nasnetalarge.backbones=efficientnet_b0.ra_in1k",
         *(f"slicing.views.{view}.{x}" for view in (0, 1) for x in ("pixels=96", "step=4")),
-        "training.tune_epochs=2",
-        "training.draws=2",
+        "training.tune_epochs=1",
+        "training.draws=8",
     ],
     "mosaic-boosting": [
-        'members.legacy_xception.backbones=["mobilenetv3_large_100.ra_in1k"]',
+        "members.xception41.backbones=mobilenetv3_large_100.ra_in1k",
         "augment.copies=1",
-        "search.head_epochs=[10]",
-        "search.folds=2",
+        "training.draws=2",
+        "search={folds=2, head_epochs=[10], dropout=[0.2, 0.4]}",
     ],
     "crop-averaging": [
-        "members=vgg16.tv_in1k,densenet201.tv_in1k,efficientnet_b0.ra_in1k",
-        "data.label_map.MCI=Impaired",
-        "data.label_map.AD=Impaired",
+        "members=vgg16.tv_in1k,densenet201.tv_in1k,tf_efficientnetv2_s.in21k_ft_in1k",
         "slicing.views.0.pixels=96",
         "slicing.views.0.count=4",
         "augment.copies=1",
+        "training.tune_epochs=1",
+        "training.draws=2",
     ],
     "feature-fusion": [
-        'members.0.backbones=["vgg16.tv_in1k", "mobilenetv2_100.ra_in1k",'
-        ' "inception_resnet_v2.tf_in1k"]',
-        "slicing.views.0.pixels=128",
+        "members.0.backbones=vgg16.tv_in1k,mobilenetv2_100.ra_in1k,inception_resnet_v2.tf_in1k",
         "slicing.views.0.step=8",
         "folds=5",
         "repeats=3",
         "training.head_epochs=8",
-        "training.draws=2",
+        "training.draws=4",
     ],
-    "few-shot": ["slicing.views.0.pixels=96", "slicing.views.0.step=8"],
+    "few-shot": [
+        "slicing.views.0.pixels=96",
+        "slicing.views.0.step=8",
+        "training.tune_epochs=1",
+        "training.draws=4",
+    ],
 }
 
 
@@ -87,9 +88,7 @@ def main(oasis: Path, out: Path, recipes: list[str]) -> None:
         train(recipe, oasis, out / recipe)
     rows = [row(recipe, out / recipe) for recipe in CLAIMS if (out / recipe / "model").exists()]
     header = ("Recipe", "The paper's accuracy", "Classes", "People", "Our accuracy")
-    text = table((*header, "Balanced accuracy", "AUC, CN against the rest"), rows)
-    print(text)
-    replace_block(DOCS / "methods.md", "results", text)
+    print(table((*header, "Balanced accuracy", "AUC, CN against the rest"), rows))
 
 
 if __name__ == "__main__":
