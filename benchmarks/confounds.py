@@ -137,7 +137,9 @@ def healthy_pairs(oasis: Path, ixi_table: Path) -> list[tuple[Row, Row]]:
     return pairs
 
 
-def write_cohort(folder: Path, pairs: list[tuple[Row, Row]], share: float) -> None:
+def write_cohort(
+    folder: Path, pairs: list[tuple[Row, Row]], share: float, sites: bool = True
+) -> None:
     """IXI's people are called patients and OASIS's controls, but for 1 - `share` of each."""
     folder.mkdir(parents=True, exist_ok=True)
     random, rows = np.random.default_rng(0), []
@@ -148,7 +150,8 @@ def write_cohort(folder: Path, pairs: list[tuple[Row, Row]], share: float) -> No
             if not (folder / scan.name).exists():
                 (folder / scan.name).symlink_to(scan)
             rows.append(person | {"scan": scan.name, "label": labels[swap]})
-    write_csv(folder / "labels.csv", ("scan", "subject", "label", "age", "sex", "site"), rows)
+    columns = ["scan", "subject", "label", "age", "sex"] + ["site"] * sites
+    write_csv(folder / "labels.csv", columns, rows)
 
 
 def train(data: Path, out: Path, *settings: str) -> list[str]:
@@ -161,13 +164,13 @@ def train(data: Path, out: Path, *settings: str) -> list[str]:
     arguments = ["--train", "--data", data, "--recipe", "quick", "--out", out, *options]
     subprocess.run([*self_command(), *arguments], check=True)
     metrics = json.loads((out / "metrics.json").read_bytes())
-    factor = "site" if metrics["confounds"]["site"] else "age"
+    factor = next(name for name, found in metrics["confounds"].items() if found)
     found, named = metrics["confounds"][factor], ", ".join(metrics["confounded_by"])
     plain = "Better than chance" if metrics["better_than_chance"] else "No better than chance"
     return [
         str(metrics["subjects"]),
         shown(metrics["auc"]),
-        f"{factor}: {found['alone']['value']:.2f}",
+        f"{factor.replace('_', ' ')}: {found['alone']['value']:.2f}",
         f"{found['allowed_for']['value']:.2f}" if found["allowed_for"] else "not defined",
         f"Confounded by {named}" if named else plain,
     ]
@@ -181,6 +184,9 @@ def real(oasis: Path, ixi_table: Path, out: Path) -> None:
             write_cohort(out / "cohorts" / name, chosen, share)
             title = f"Healthy IXI and OASIS; labels follow the site, {share:.0%}"
             rows.append([title, *train(out / "cohorts" / name, out / name)])
+    write_cohort(out / "cohorts/unnamed", pairs, 0.9, sites=False)
+    title = "The same at 90%, with no site column"
+    rows.append([title, *train(out / "cohorts/unnamed", out / "unnamed")])
     rows.append(["OASIS, `older`", *train(oasis, out / "older", "data.filter.cohort=older")])
     rows.append(["OASIS, with its young controls", *train(oasis, out / "everyone")])
     header = ("Cohort", "People", "AUC", "AUC of that alone", "Allowing for it", "Verdict")
@@ -191,6 +197,6 @@ def real(oasis: Path, ixi_table: Path, out: Path) -> None:
 
 if __name__ == "__main__":
     if sys.argv[1] == "simulate":
-        simulate(int(sys.argv[2]) if len(sys.argv) > 2 else 200)
+        simulate(int(sys.argv[2]) if len(sys.argv) > 2 else 100)
     else:
         real(*map(Path, sys.argv[2:]))

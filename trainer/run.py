@@ -64,15 +64,15 @@ class TrainingRun:
     def run(self) -> None:
         recipe, stages, folder = self._recipe, self._stages, self._folder
         cohort = find_cohort(self._data, self._labels, recipe.data, recipe.folds, [self._out])
-        usable = cohort.usable
+        of_the_table = len(cohort.problems)
         self._start(cohort)
         if folder.finished and (self._out / "model").is_dir():
             folder.log.emit("note", message="This run had already finished.")
             return
         if not (cohort.in_order or self._as_first_release):  # whose fits have ordinal heads
             recipe = self._recipe = without_order(recipe)
-        if usable and not cohort.usable:  # reading the scans would only delay the news
-            report_problems(cohort, folder.log)
+        if any(problem.fatal for problem in cohort.problems[of_the_table:]):
+            report_problems(cohort, folder.log)  # a fault of the study waits for no scan
         require_backbones(stages, cohort, recipe, self._base, self._out)
         shares = stage_shares(recipe, len(cohort.entries))
         dataset, design = self._intake(cohort, shares["prepare"])

@@ -11,6 +11,7 @@ from ad_viewer.anatomy.volumes import BRAIN, INTRACRANIAL
 from ad_viewer.imaging.scan import Array
 
 HEAD_SIZE = "head_size"
+VOXEL_MM = "voxel_mm"
 _PAIRED = [tissue.key for tissue in TISSUES if tissue.paired]
 # A paired structure's name without a side stands for the sum of both.
 VOLUME_NAMES = tuple(dict.fromkeys([BRAIN, *(x.key for x in TISSUES[1:]), *BY_KEY]))
@@ -18,7 +19,7 @@ _FLOOR_ML = 0.1  # keeps the logarithm of a slit of fluid steady
 
 
 def sizes_of(visit: Visit) -> dict[str, float]:
-    """Millilitres by name, of those that can be trusted.
+    """Millilitres by name, of those that can be trusted; and VOXEL_MM, a voxel's longest side.
 
     HEAD_SIZE comes from the alignment, so a whole head has it before it is measured. A slab is
     used as it lies, already scaled to the template, and has none.
@@ -33,6 +34,8 @@ def sizes_of(visit: Visit) -> dict[str, float]:
     if visit.to_mni is not None and not np.array_equal(visit.to_mni, np.eye(4)):
         enlargement = abs(float(np.linalg.det(visit.to_mni)))
         found[HEAD_SIZE] = bundled_norms().template_intracranial / enlargement
+    if voxels := visit.quality and visit.quality.named("Voxel size"):
+        found[VOXEL_MM] = voxels.value
     return {name: round(value, 3) for name, value in found.items()}
 
 

@@ -95,11 +95,10 @@ class Card(Provenance):
     def doubt(self) -> str:
         """Why its answers cannot be relied on, if its own evaluation showed that."""
         if self.confounded_by:
-            names = confound_words(self.confounded_by)
+            names, several = confound_words(self.confounded_by), len(self.confounded_by) > 1
             return (
                 f"This model is confounded by {names}. Its skill did not survive allowing for "
-                f"{'that' if len(self.confounded_by) == 1 else 'them'}, so its answer is no "
-                "evidence of disease."
+                f"{'them' if several else 'that'}, so do not rely on its answer."
             )
         if "auc" in self.performance and self.performance["auc"].low <= 0.5:
             return _AT_CHANCE

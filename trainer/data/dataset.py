@@ -158,7 +158,8 @@ def _with_volumes(
     lacks = {e.name: [name for name in volumes if name not in s.sizes] for e, s in pairs}
     lacking = [name for name, missing in lacks.items() if missing]
     for name in lacking:
-        cohort.exclude(name, f"The fusion needs volumes that it lacks: {', '.join(lacks[name])}.")
+        missing = ", ".join(lacks[name]).replace("_", " ")
+        cohort.exclude(name, f"The fusion needs volumes that it lacks: {missing}.")
     if lacking:
         most = 2 * len(lacking) > len(pairs)
         cohort.complain(

@@ -35,9 +35,17 @@ def estimate(draws: Array) -> dict[str, float] | None:
     return {"value": float(draws[0]), "low": float(low), "high": float(high)}
 
 
+def proportion(hits: int, total: int) -> dict[str, float]:
+    """An estimate with Wilson's interval."""
+    from scipy.stats import binomtest
+
+    low, high = binomtest(hits, total).proportion_ci(method="wilson")
+    return {"value": hits / total, "low": float(low), "high": float(high)}
+
+
 def shown(found: dict[str, float] | None, digits: int = 2) -> str:
     """An estimate in words."""
-    words = "{value:.{digits}f} ({low:.2f} to {high:.2f})"
+    words = "{value:z.{digits}f} ({low:z.2f} to {high:z.2f})"
     return words.format(**found, digits=digits) if found else "not defined"
 
 

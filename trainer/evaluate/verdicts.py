@@ -4,7 +4,7 @@ from typing import Any
 
 from ad_viewer.models.manifest import confound_words
 from trainer.evaluate.statistics import shown
-from trainer.study.confounds import confounded_by
+from trainer.study.confounds import PLACES, confounded_by
 
 Verdict = tuple[bool | None, str]  # good, poor or neither
 
@@ -27,7 +27,7 @@ def verdicts(metrics: dict[str, Any]) -> dict[str, Any]:
         claim = "better than chance" if above_chance else "no better than chance on this evidence"
         text = f"The model is {claim}: its AUC is {shown(auc)}, where guessing gives 0.50."
         found += [(above_chance, text), *_comparisons(metrics)]
-        found += _allowances(metrics["confounds"]) if above_chance else []
+        found += _allowances(metrics["confounds"], metrics["subjects"]) if above_chance else []
     if above_chance and min(filter(None, metrics["class_subjects"].values())) < 10:
         text = "A class has fewer than 10 subjects, so even the intervals are uncertain."
         found.append((None, text))
@@ -62,13 +62,13 @@ def _comparisons(metrics: dict[str, Any]) -> list[Verdict]:
 def _confounded(metrics: dict[str, Any], confounds: list[str]) -> list[Verdict]:
     text = (
         f"The model is confounded by {confound_words(confounds)}. Its AUC of "
-        f"{shown(metrics['auc'])} is no evidence that it sees disease."
+        f"{shown(metrics['auc'])} does not show that it sees disease."
     )
     found: list[Verdict] = [(False, text)]
     for factor, each in metrics["confounds"].items():
         if each and each["confounded"]:
             name = confound_words([factor])
-            alike = f"of {'one' if factor in ('site', 'scanner', 'sex') else 'like'} {name}"
+            alike = f"of {'one' if factor in (*PLACES, 'sex') else 'like'} {name}"
             left = f"No people {alike} differ in class, so the two cannot be told apart"
             if each["allowed_for"]:
                 left = (
@@ -76,11 +76,12 @@ def _confounded(metrics: dict[str, Any], confounds: list[str]) -> list[Verdict]:
                     f"(p {p_words(each['p'])})"
                 )
             alone = f"{name.capitalize()} alone gives an AUC of {shown(each['alone'])}"
-            found.append((False, f"{alone}. {left}."))
+            stands_in = "Voxel size and coverage stand in for the site. " * (factor == PLACES[-1])
+            found.append((False, f"{stands_in}{alone}. {left}."))
     return found
 
 
-def _allowances(confounds: dict[str, Any]) -> list[Verdict]:
+def _allowances(confounds: dict[str, Any], subjects: int) -> list[Verdict]:
     found: list[Verdict] = []
     left = []
     for name, each in confounds.items():
@@ -91,8 +92,10 @@ def _allowances(confounds: dict[str, Any]) -> list[Verdict]:
             )
             found.append((False, text))
         elif each and each["allowed_for"]:
-            left.append(f"{confound_words([name])} {each['allowed_for']['value']:.2f}")
-    unchecked = [name for name in ("site", "age", "sex", "head_size") if not confounds[name]]
+            some = f" (known for {each['subjects']})" * (each["subjects"] < subjects)
+            left.append(f"{confound_words([name])} {each['allowed_for']['value']:.2f}{some}")
+    checked = confounds | {"site": confounds["site"] or confounds["scanner"]}
+    unchecked = [name for name in ("site", "age", "sex", "head_size") if not checked[name]]
     parts = [f"Its AUC, allowing for each in turn: {', '.join(left)}."] if left else []
     if unchecked:
         parts.append(f"Unknown or the same for all, so not checked: {confound_words(unchecked)}.")

@@ -20,6 +20,7 @@ from trainer.evaluate.cases import Cases
 from trainer.evaluate.statistics import estimate
 from trainer.study.people import UNKNOWN, Facts
 
+PLACES = ("site", "scanner", "scan_geometry")
 # benchmarks/confounds.py measures the false alarms and misses that these give.
 _MOST_OF_IT = 0.5  # of the AUC above chance
 _P_ACCOUNTS = 0.05
@@ -40,10 +41,12 @@ class _Finding:
 def check_confounds(cases: Cases, fused: Array, ages: Array, facts: Facts) -> dict[str, Any]:
     """By factor. None where it is unknown, or the same for everyone, or known in one class only."""
     sex = cases.first_known(facts.sex)
-    site, scanner = cases.first_known(facts.site), cases.first_known(facts.scanner)
+    places = _places(cases, facts)
     return {
-        "site": _of_places(cases, fused, site),
-        "scanner": _of_places(cases, fused, scanner),
+        **{
+            name: _of_places(cases, fused, places[name]) if name in places else None
+            for name in PLACES
+        },
         "age": _of_numbers(cases, fused, cases.pool(ages)),
         "sex": _of_numbers(cases, fused, np.where(sex == "", np.nan, sex == "M")),
         "head_size": _of_numbers(cases, fused, cases.pool(facts.head_size)),
@@ -51,15 +54,15 @@ def check_confounds(cases: Cases, fused: Array, ages: Array, facts: Facts) -> di
 
 
 def confounded_by(confounds: dict[str, Any]) -> list[str]:
-    """A scanner counts as a site. Head size follows sex, so it is named only when it is alone."""
+    """Any place counts as a site. Head size follows sex, so it is named only when it is alone."""
     found = [name for name, each in confounds.items() if each and each["confounded"]]
-    named = dict.fromkeys("site" if name == "scanner" else name for name in found)
+    named = dict.fromkeys("site" if name in PLACES else name for name in found)
     return [name for name in named if name != "head_size"] or list(named)
 
 
 def by_group(cases: Cases, fused: Array, ages: Array, facts: Facts) -> dict[str, Any]:
     """The headline figures within each site, scanner, sex and decade of age."""
-    groups = {name: cases.first_known(getattr(facts, name)) for name in ("site", "scanner", "sex")}
+    groups = _places(cases, facts) | {"sex": cases.first_known(facts.sex)}
     decades = np.nan_to_num(cases.pool(ages) // 10 * 10, nan=-1).astype(int).tolist()
     bands = {decade: f"{decade} to {decade + 9}" for decade in sorted(set(decades) - {-1})}
     groups["age"] = np.array([bands.get(decade, "") for decade in decades], str)
@@ -74,10 +77,24 @@ def by_group(cases: Cases, fused: Array, ages: Array, facts: Facts) -> dict[str,
     return found
 
 
+def _places(cases: Cases, facts: Facts) -> dict[str, Array]:
+    """A cohort that is pooled from two sources often has no column that says so. Its voxels do."""
+    found = {name: cases.first_known(getattr(facts, name)) for name in ("site", "scanner")}
+    geometry = cases.first_known(facts.geometry)
+    if all(len(set(values)) < 2 for values in found.values()) and len(set(geometry) - {""}) > 1:
+        found["scan_geometry"] = geometry
+    return found
+
+
 def _group(cases: Cases, fused: Array) -> dict[str, Any]:
     figures = cases.headline(fused, cases.weights) | cases.first_against_rest(fused)
     sizes = np.bincount(cases.labels, minlength=len(cases.classes))
     found = {name: estimate(draws) for name, draws in figures.items()}
+    # A group is often small and all right or all wrong, where a bootstrap sees no doubt at all.
+    totals = {"sensitivity": sizes[1:].sum(), "specificity": sizes[0], "accuracy": sizes.sum()}
+    for name, total in totals.items():
+        if total:
+            found[name] = stats.proportion(round(figures[name][0] * total), int(total))
     if np.count_nonzero(sizes) < 2:
         found["balanced_accuracy"] = None
     return {"class_subjects": dict(zip(cases.classes, sizes.tolist(), strict=True)), **found}

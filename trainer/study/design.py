@@ -52,8 +52,8 @@ class Design:
 
 def split_column(cohort: Cohort, recipe: Recipe) -> str:
     """The column that gives the design, if one does. A single value divides nothing."""
-    parts = {_part(entry.split) for entry in cohort.entries if entry.split}
-    return cohort.roles.get("split", "") if recipe.split == "auto" and len(parts) > 1 else ""
+    divides = recipe.split == "auto" and len(_parts(cohort)) > 1
+    return cohort.roles.get("split", "") if divides else ""
 
 
 def plan_design(
@@ -81,6 +81,10 @@ def _part(cell: str) -> str:
     return _PARTS.get(name_key(cell), value_key(cell))
 
 
+def _parts(cohort: Cohort) -> set[str]:
+    return {_part(entry.split) for entry in cohort.entries if entry.split}
+
+
 class _Planner:
     def __init__(
         self,
@@ -92,6 +96,7 @@ class _Planner:
     ) -> None:
         self.entries, self.subjects, self.recipe = entries, np.array(subjects), recipe
         self.classes = cohort.classes
+        self.given_parts = _parts(cohort)  # even those of which no scan turns out usable
         self.labels = np.array([cohort.classes.index(entry.label) for entry in entries])
         self.nobody = np.zeros(len(entries), bool)
         # With nobody to score, all are held out, since the fusion needs out-of-fold scores.
@@ -145,7 +150,22 @@ class _Planner:
         cells = [entry.split for entry in self.entries]
         parts = np.array([_part(cell) for cell in cells])
         self._check_crossing(column, parts)
-        if set(parts) <= {TRAIN, VALIDATION, TEST}:
+        others = self.given_parts - {TRAIN, VALIDATION, TEST}
+        if TRAIN in self.given_parts and len(self.given_parts) == 2:  # whatever the other's name
+            parts, others = np.where(parts == TRAIN, TRAIN, TEST), set()
+        words = sorted(part for part in others if not any(map(str.isdigit, part)))
+        if words and TRAIN in self.given_parts:  # a slip of "test" must not be trained on
+            self._stop(
+                f"Beside train, column {column} holds what is neither val, test nor a numbered "
+                f"fold: {examples(words)}.",
+                f"Correct those cells, empty them to leave the scans out, or {_AT_RANDOM}.",
+            )
+        if (TEST in self.given_parts or not others) and TEST not in parts:
+            self._stop(
+                f"No scan of the part that column {column} holds out can be used.",
+                f"Replace them, or {_AT_RANDOM}.",
+            )
+        if not others:
             design = self._with_test_part(parts)
         elif TEST in parts:  # numbered folds beside a test part
             design = self._from_parts("test", np.where(parts == TEST, "", parts).tolist())
@@ -182,8 +202,7 @@ class _Planner:
 
     def _with_test_part(self, parts: Array) -> Design:
         """The validation part fits the fusion. Without one, or with a tiny one, folds do."""
-        test = parts == (TEST if TEST in parts else VALIDATION)
-        validation = (parts == VALIDATION) & ~test
+        test, validation = parts == TEST, parts == VALIDATION
         if min(self._sizes(self.new & ~test)) < self.recipe.folds:  # the starting model knows them
             self.new = self.new | ~test
         if TRAIN in parts and min(self._sizes(validation & self.new)) >= _LEAST_TO_CALIBRATE:

@@ -48,11 +48,11 @@ def compare(first: Path, second: Path) -> Comparison:
     regrouped = _regrouped(runs[0], maps[0]), _regrouped(runs[1], maps[1])
     keys = _common_cases(*regrouped, notes)
     cases = Cases(classes, ordered, [who for who, _ in keys], np.array([c for _, c in keys]))
-    if np.count_nonzero(np.bincount(cases.labels) > 1) < 2:
-        raise ComparisonError(
-            f"The runs have {counted(len(set(cases.subjects)), 'subject')} in common. A test needs "
-            "at least two in each of two classes."
-        )
+    sizes = np.bincount(cases.labels, minlength=len(classes)).tolist()
+    if sum(size > 1 for size in sizes) < 2:
+        people = ", ".join(f"{size} {name}" for name, size in zip(classes, sizes, strict=True))
+        need = f"A test needs two subjects in each of two classes, and the runs share {people}."
+        raise ComparisonError(" ".join([need, *notes]))
     scores = [cases.pool(each) for each in _on_the_same_scans(*regrouped, keys, notes)]
     before, after = (cases.headline(each, cases.weights) for each in scores)
     figures = {
@@ -65,7 +65,9 @@ def compare(first: Path, second: Path) -> Comparison:
         for name in MEASURES
     }
     figures["accuracy"]["p"] = stats.mcnemar(*map(cases.right, scores))
-    sizes = np.bincount(cases.labels, minlength=len(classes)).tolist()
+    for place, run in zip(("first", "second"), runs, strict=True):
+        if run.confounded_by is None:
+            notes.append(f"The {place} is of an earlier version, which did not look for confounds.")
     if min(filter(None, sizes)) < 10:
         notes.append("A class has fewer than 10 subjects, so even the intervals are uncertain.")
     return {

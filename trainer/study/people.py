@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ad_viewer.analysis.sizes import HEAD_SIZE
+from ad_viewer.analysis.sizes import HEAD_SIZE, VOXEL_MM
 from ad_viewer.imaging.scan import Array
 from trainer.cohort.labelling import Cohort, Entry
 from trainer.cohort.tables import find_column
@@ -25,6 +25,7 @@ class Facts:
     scanner: Array
     sex: Array
     session: Array
+    geometry: Array  # what the image itself says of where it came from
     head_size: Array  # in one unit throughout
 
     def __getitem__(self, rows: Array) -> "Facts":
@@ -33,7 +34,7 @@ class Facts:
     @classmethod
     def unknown(cls, scans: int) -> "Facts":
         blank = np.full(scans, "")
-        return cls(blank, blank, blank, blank, np.full(scans, np.nan))
+        return cls(blank, blank, blank, blank, blank, np.full(scans, np.nan))
 
 
 def facts_of(
@@ -48,7 +49,14 @@ def facts_of(
         name: np.array([getattr(entry, name) for entry in entries], str)
         for name in ("site", "scanner", "sex", "session")
     }
-    return Facts(**texts, head_size=np.where(head > 0, head, np.nan))
+    geometry = np.array([_geometry(each) for each in sizes], str)
+    return Facts(**texts, geometry=geometry, head_size=np.where(head > 0, head, np.nan))
+
+
+def _geometry(sizes: Mapping[str, float]) -> str:
+    if VOXEL_MM not in sizes:
+        return ""
+    return f"{sizes[VOXEL_MM]:.1f} mm {'head' if HEAD_SIZE in sizes else 'slab'}"
 
 
 def describe_people(

@@ -23,7 +23,7 @@ class CompareDialog(QDialog):
     def __init__(self, parent: QWidget, chores: Background) -> None:
         super().__init__(parent)
         self.setWindowTitle("Compare two runs")
-        self.resize(780, 400)
+        self.resize(780, 360)
         self._chores = chores
         self._asked: object = None
         self.choosers = QComboBox(), QComboBox()
@@ -102,7 +102,7 @@ class CompareDialog(QDialog):
             self._say(str(found), "error")
             return
         confounded = any(run["confounded_by"] for run in found["runs"])
-        self._say(found["verdict"], "doubt" if confounded else "headline")
+        self._say(found["verdict"], "warning" if confounded else "strong")
         self.table.set_rows(table_rows(found))
         self.table.show()
         show_text(self.notes, "\n".join([*found["notes"], method(found)]))

@@ -7,14 +7,16 @@ from pytest import approx
 from scipy import stats as reference
 from sklearn import metrics as sk
 
+from ad_viewer.analysis.sizes import HEAD_SIZE, VOXEL_MM
 from ad_viewer.models.fusion import softmax
 from tests.commands import read_rows
 from trainer.bundle.writing import make_card
+from trainer.cohort.labelling import Cohort, Entry
 from trainer.evaluate.metrics import evaluate
 from trainer.evaluate.predictions import Predictions
 from trainer.evaluate.report import write_evaluation
 from trainer.recipes.schema import Provenance
-from trainer.study.people import Facts
+from trainer.study.people import Facts, facts_of
 
 N = 80
 RANDOM = np.random.default_rng(3)
@@ -66,6 +68,14 @@ def test_a_scanner_counts_as_a_site_and_so_does_not_knowing_one():
     ill, scores = following(SITE, 0.9), 4 * SITE + NOISE
     scanners = replace(FACTS, site=np.full(N, "one"), scanner=np.array(["", "Prisma"])[SITE])
     assert evaluate(cohort(ill, scores, scanners))["confounded_by"] == ["site"]
+
+
+def test_where_no_site_is_given_the_voxels_stand_in_for_it():
+    sizes = [({VOXEL_MM: 1.03}, {VOXEL_MM: 1.0, HEAD_SIZE: 1400})[site] for site in SITE]
+    facts = facts_of(Cohort(), [Entry("", "", "")] * N, sizes)
+    found = evaluate(cohort(following(SITE, 0.9), 4 * SITE + NOISE, facts))
+    assert found["confounded_by"] == ["site"]
+    assert list(found["groups"]["scan_geometry"]) == ["1.0 mm head", "1.0 mm slab"]
 
 
 @pytest.mark.parametrize("ill", [COIN, following(SITE, 0.75)])

@@ -92,6 +92,7 @@ def test_given_folds_are_kept_however_they_are_spelled():
     [
         (lambda i: "Test" if i < 10 else "train", 5),
         (lambda i: "val" if i < 10 else "TRAINING", 5),
+        (lambda i: "external" if i < 10 else "train", 5),
         (lambda i: "test" if i < 10 else "valid" if i < 20 else "train", 1),
         (lambda i: "test" if i < 10 else "valid" if i < 14 else "train", 5),
         (lambda i: "test" if i < 10 else i % 3, 3),
@@ -110,6 +111,14 @@ def test_people_whom_the_starting_model_knows_are_not_scored_in_a_test_part():
     design = design_of(cohort, new=np.isin(np.arange(80) // 2, range(4, 10)))
     *_, (_, _, train, test) = design.splits()
     assert (people(test), min(people(train)), design.problems) == (set(range(4, 10)), 10, [])
+
+
+def test_a_part_that_is_misspelt_or_wholly_refused_stops_the_run():
+    assert "tets" in fatal(cohort_of(split=lambda i: ("test", "tets", "train")[min(i // 5, 2)]))
+    cohort = cohort_of(split=lambda i: ("test", "val", "train")[min(i // 10, 2)])
+    usable = cohort.entries[20:]
+    design = plan_design(cohort, usable, [entry.subject for entry in usable], recipe())
+    assert "holds out can be used" in design.problems[0].message
 
 
 def test_whoever_crosses_a_split_is_named():

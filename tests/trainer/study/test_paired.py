@@ -87,7 +87,7 @@ def test_the_command_prints_a_table_a_line_of_json_or_the_cause(tmp_path, capsys
     assert json.loads(said(first, second, "--json"))["subjects"] == N
     assert "holds no predictions.csv" in said(first, tmp_path, status=1)
     few = stored_run(tmp_path / "c", WEAK, range(3))
-    assert "3 subjects in common" in said(first, few, status=1)
+    assert "share 2 CN, 1 AD" in said(first, few, status=1)
     assert "no subject in common" in said(few, stored_run(second, WEAK, range(3, N)), status=1)
     (few / "predictions.csv").write_text("scan;subject\n1;2\n")
     assert "not as its run wrote it" in said(first, few, status=1)
