@@ -2,7 +2,7 @@
 # Try a Linux build as a stranger would: packaging/check.sh SCANS [WORK] [DIST]
 # SCANS is a folder of T1 scans that must all be scored. WORK and DIST are those of build.py.
 # Run it as root: it drops to the user nobody, in private network and mount namespaces.
-# Needs xvfb, xdotool and util-linux.
+# Needs xvfb, xdotool, util-linux and libwayland-{client0,cursor0,egl1}.
 set -euo pipefail
 
 [[ -n ${CHECK_DISPLAY:-} ]] || CHECK_DISPLAY=1 exec xvfb-run -a -s "-screen 0 1366x768x24" "$0" "$@"

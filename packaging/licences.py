@@ -10,6 +10,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 NOTICE_NAME = re.compile(r"licen[cs]e|copying|notice|copyright", re.IGNORECASE)
+COMMON_LICENCE = re.compile(r"/usr/share/common-licenses/[\w.-]*\w")
 # Qt for Python's wheels carry no copy of the LGPL, which asks for one, and for one of the GPL.
 QT_TEXTS = [Path(__file__).with_name("qt") / name for name in ("LGPL-3.txt", "GPL-3.txt")]
 
@@ -49,4 +50,7 @@ def _debian(bundled: set[Path]) -> Found:
     if libraries and shutil.which("dpkg"):
         owners = subprocess.run(["dpkg", "--search", *libraries], capture_output=True, text=True)
         for package in {line.partition(":")[0] for line in owners.stdout.splitlines()}:
-            yield f"system-{package}", [Path("/usr/share/doc", package, "copyright")]
+            notice = Path("/usr/share/doc", package, "copyright")
+            if notice.is_file():  # dpkg also lists diversions
+                cited = set(COMMON_LICENCE.findall(notice.read_text("utf-8")))
+                yield f"system-{package}", [notice, *map(Path, sorted(cited))]

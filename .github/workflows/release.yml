@@ -35,7 +35,6 @@ jobs:
           apt-get update && apt-get install --yes --no-install-recommends
           binutils ca-certificates git python-is-python3 python3 xauth xvfb
           fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-0
-          libwayland-client0 libwayland-cursor0 libwayland-egl1
           libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v6
