@@ -70,8 +70,8 @@ def rescans(shared: Path) -> str:
     return (
         table(["Structure", "Mean absolute change", "Largest", "95% limit"], rows)
         + f"\n\n{sum(beyond)} of {len(beyond)} changes lie beyond their band. Swapping the visits "
-        f"gives the opposite change to within {max(swaps):.3f} points. The map shows a loss of over "
-        f"2% in {min(tinted):.0f} to {max(tinted):.0f} mL of a brain."
+        f"gives the opposite change to within {max(swaps):.3f} points. The map shows a loss of "
+        f"over 2% in {min(tinted):.0f} to {max(tinted):.0f} mL of a brain."
     )
 
 
@@ -174,10 +174,16 @@ def strangers(shared: Path) -> str:
         heads = [each for path in group if not (each := measured(read_scan(path))).visit.refusal]
         found += [likeness(*pair) for pair in combinations(heads, 2)]
     same = [likeness(*rescans_of(shared, person)) for person in PEOPLE]
+    wasted = []
+    for person in RAW:
+        (first, second), labels = rescans_of(shared, person), second_labels(shared, person)
+        scan, _ = losses.changed(second.scan, labels, losses.TISSUE, losses.into_fluid, -15)
+        wasted.append(likeness(first, measured(scan)))
     return (
-        f"{len(found)} pairs of different people, each from one scanner, have a likeness of "
-        f"{min(found):.2f} to {max(found):.2f}, and the rescans {min(same):.2f} to {max(same):.2f}. "
-        f"Under {SAME_PERSON} a pair is refused."
+        f"{len(found)} pairs of different people, each pair from one scanner, have a likeness of "
+        f"{min(found):.2f} to {max(found):.2f}. The rescans have {min(same):.2f} or more, and "
+        f"{min(wasted):.2f} after a simulated loss of 15% of the brain. Under {SAME_PERSON} a pair "
+        "is refused."
     )
 
 

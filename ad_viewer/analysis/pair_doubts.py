@@ -27,7 +27,9 @@ def doubts_of(earlier: VolumeWorkup, later: VolumeWorkup, found: Registration) -
     if first.contrast != second.contrast:
         doubts.append(Doubt(f"Only one scan has a contrast agent, {_WIDER}", 2))
     if (apart := abs(np.log(contrast_power(earlier, later)) / np.log(_SAME_CONTRAST))) > 1:
-        doubts.append(Doubt(f"The scans differ in tissue contrast, {_WIDER}", 1 + 0.4 * apart))
+        doubts.append(
+            Doubt(f"The scans differ in tissue contrast, {_WIDER}", min(1 + 0.4 * apart, 2.5))
+        )
     sizes = np.sort([earlier.scan.grid.spacing, later.scan.grid.spacing])
     if not np.allclose(*np.log(sizes), rtol=0, atol=0.05):
         factor = 2 if sizes.max() > _FINE_MM else 1.5
@@ -38,6 +40,10 @@ def doubts_of(earlier: VolumeWorkup, later: VolumeWorkup, found: Registration) -
     if found.scatter > _USUAL_SCATTER:
         factor = found.scatter / _USUAL_SCATTER
         doubts.append(Doubt(f"Noise or movement sets the images apart, {_WIDER}", factor))
+    for name, fault in (("Motion", "The head moved in"), ("Mask", "The fluid is blanked out of")):
+        checks = (each.prepared.quality.named(name) for each in (earlier, later))
+        if any(check and check.grade != "A" for check in checks):
+            doubts.append(Doubt(f"{fault} a scan, {_WIDER}", 2))
     if found.drift is None:
         note = "Without the skull in both scans, a drift in the scanner's scale counts as change"
         doubts.append(Doubt(f"{note}, {_WIDER}", scale=1.5) if unlike else Doubt(f"{note}."))

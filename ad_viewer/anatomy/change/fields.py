@@ -48,14 +48,14 @@ def regridded(field: Tensor, old: Grid, new: Grid) -> Tensor:
 
 
 def smoothed(field: Tensor, sigmas: float | Array) -> Tensor:
-    """Through a Gaussian of so many voxels, with zeros beyond the edge."""
+    """Through a Gaussian of so many voxels."""
     pairs = zip(field.shape[-3:], np.broadcast_to(sigmas, 3).tolist(), strict=True)
     return along_axes(field, [_gaussian(size, sigma) for size, sigma in pairs])
 
 
 @lru_cache(maxsize=32)
 def _gaussian(size: int, sigma: float) -> Tensor:
-    return tensor(ndimage.gaussian_filter1d(np.eye(size), sigma, mode="constant", truncate=3.5))
+    return tensor(ndimage.gaussian_filter1d(np.eye(size), sigma, truncate=3.5))
 
 
 def slopes(field: Tensor, mm: float) -> Tensor:

@@ -16,7 +16,7 @@ from ad_viewer.imaging.prepare import Prepared
 from ad_viewer.imaging.resampling import Volume, translation
 from ad_viewer.imaging.scan import Array, Grid
 
-_FLUID = 0.25  # of white matter: what the blur finds where there is no data
+FLUID = 0.25  # of white matter: what the blur finds where there is no data
 OUTER_FLUID = BY_KEY["other_fluid"].number
 _BRIGHTEST = 3.0
 _MARGIN_MM = 6  # room for the shift
@@ -54,7 +54,7 @@ class Head:
         part = whole.cropped(whole.box_around(Grid(tuple(np.add(grid.shape, 2 * margin)), corner)))
         values, affine = torch.from_numpy(part.values), self.pose @ part.affine
         sigmas = mm / Grid(part.grid.shape, affine).spacing
-        found = smoothed(values.nan_to_num(_FLUID), sigmas).add_(values, alpha=0)  # 0 * NaN is NaN
+        found = smoothed(values.nan_to_num(FLUID), sigmas).add_(values, alpha=0)  # 0 * NaN is NaN
         return replace(self, values=_with_rim(found), affine=affine)
 
     def on(self, grid: Grid) -> "Head":

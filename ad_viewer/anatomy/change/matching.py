@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from ad_viewer.anatomy.change.fields import smoothed
+from ad_viewer.anatomy.change.fields import slopes, smoothed
 
 _LEAST_SCATTER = 0.004  # of white matter: a copy of a scan has none
-_HAZE_SHARE = 0.95
+_BROAD_SHARE = 0.95
 
 
 def least_squares(terms: Tensor, values: Tensor, weights: Tensor) -> Tensor:
@@ -42,6 +42,15 @@ def tone_and_blur(image: Tensor) -> Tensor:
     return torch.stack([torch.ones_like(image), image, tone * tone, x, y, x + y + z])
 
 
+def broader_blur(image: Tensor) -> Tensor:
+    """(k, x, y, z): a blur in any direction, as it acts on anatomy rather than on noise.
+
+    Where voxels are fine, the noise alone would settle the terms of `tone_and_blur`.
+    """
+    near, far = (slopes(slopes(smoothed(image, sigma), 1), 1) for sigma in (0.8, 2))
+    return torch.cat([near[*torch.triu_indices(3, 3)], far.diagonal().sum(dim=-1)[None]])
+
+
 def shading(difference: Tensor, image: Tensor, weights: Tensor, sigma: float) -> Tensor:
     """The part of a difference that a smooth gain explains. `sigma` is in voxels."""
     weighted = weights * image
@@ -52,12 +61,12 @@ def shading(difference: Tensor, image: Tensor, weights: Tensor, sigma: float) ->
 class Judge:
     """Weighs a difference between the images, leaving out all that some `terms` can explain.
 
-    Ghosts, flow and shading are broad, while a shifted edge is sharp. So what is smoother than
-    `haze` voxels hardly counts.
+    Ghosts, flow and shading are broad, while a shifted edge is sharp. So a `sharp` judge hardly
+    counts what is smoother than a voxel or two.
     """
 
-    def __init__(self, terms: Tensor, weights: Tensor, haze: float) -> None:
-        self._roots, self._haze = weights.sqrt(), haze
+    def __init__(self, terms: Tensor, weights: Tensor, sharp: bool) -> None:
+        self._roots, self._sharp = weights.sqrt(), sharp
         self._weighted = self._weigh(terms).flatten(1)
         self._solver = inverse(self._weighted @ terms.flatten(1).T)
 
@@ -72,6 +81,6 @@ class Judge:
 
     def _weigh(self, values: Tensor) -> Tensor:
         values = values * self._roots
-        if self._haze:
-            values.add_(smoothed(values, self._haze), alpha=-_HAZE_SHARE)
+        if self._sharp:
+            values.add_(smoothed(values, 1), alpha=-_BROAD_SHARE)
         return values.mul_(self._roots)

@@ -26,7 +26,7 @@ _FLUID_NUMBERS = [each.number for each in STRUCTURES if each.tissue.fluid]
 _FINE_NUMBERS = [each.number for each in STRUCTURES if each.tissue.key in MEDIAL_TEMPORAL]
 _HIPPOCAMPI = [each.number for each in STRUCTURES if each.tissue.key == "hippocampus"]
 _WHOLE_STAGE = Stage(shortest_mm=12, stiffness=0.02, rounds=2, steps=6, outlier=3)
-_LOBE_STAGE = Stage(shortest_mm=8, stiffness=0.03, rounds=5, steps=4, outlier=1.6, haze=1)
+_LOBE_STAGE = Stage(shortest_mm=8, stiffness=0.03, rounds=5, steps=4, outlier=1.6, fine=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +67,9 @@ def _fit_whole(found: Match) -> Warp:
 
 def _fit_lobe(found: Match, grid: Grid) -> Warp:
     """The hippocampus, the fluid beside it and their neighbourhood may each change freely."""
+    # Fine voxels are read as they are. Coarse ones alias, and are blurred until they agree.
     coarsest = max(np.linalg.norm(head.affine[:3, :3], axis=0).max() for head in found.sharp)
-    pair = blurred_pair(found.sharp, grid, float(np.interp(coarsest, (1.3, 2), (0.1, 0.9))))
+    pair = blurred_pair(found.sharp, grid, float(np.interp(coarsest, (1.3, 2), (0.1, 1.6))))
     start = regridded(found.shift, COARSE, grid)
     labels = labels_of(pair, grid, start)
     hippocampus = share_of(labels, _HIPPOCAMPI)

@@ -7,8 +7,15 @@ import torch
 from torch import Tensor
 
 from ad_viewer.anatomy.change.fields import Waves, grid_points, slopes
-from ad_viewer.anatomy.change.head import Head, Pair
-from ad_viewer.anatomy.change.matching import Judge, robust_weights, scatter, shading, tone_and_blur
+from ad_viewer.anatomy.change.head import FLUID, Head, Pair
+from ad_viewer.anatomy.change.matching import (
+    Judge,
+    broader_blur,
+    robust_weights,
+    scatter,
+    shading,
+    tone_and_blur,
+)
 from ad_viewer.imaging.scan import Grid
 
 _BENDING_MM = 2.0  # at shorter lengths, bending costs more than stretching
@@ -22,7 +29,7 @@ class Stage:
     rounds: int  # each reads both heads anew
     steps: int  # of conjugate gradients in a round
     outlier: float  # standard deviations at which a difference counts half
-    haze: float = 0  # voxels: see Judge
+    fine: bool = False  # whether the grid is as fine as the scans
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +70,8 @@ def fit_warp(
         image, difference = (earlier + later) / 2, later - earlier
         slope, looks = slopes(image, mm), tone_and_blur(image)
         known = inside & looks[-1].isfinite()
+        if stage.fine:
+            looks = torch.cat([looks, broader_blur(image.nan_to_num(FLUID))])
         for each in (image, difference, slope, looks):
             each.nan_to_num_()
         explained = 0 if tones is None else torch.tensordot(tones, looks, 1)
@@ -70,7 +79,7 @@ def fit_warp(
         rest = difference - explained
         weights = robust_weights(rest, stage.outlier * scatter(rest[known])).mul_(known)
         terms = torch.cat([looks, *(_effect(shape, slope)[None] for shape in shapes)])
-        judge = Judge(terms, weights, stage.haze)
+        judge = Judge(terms, weights, stage.fine)
         if normals is not None:
             slope = torch.cat([slope, _effect(normals, slope)[None]])
         added = _step(waves, judge, slope, difference, price, amplitudes, stage.steps)
