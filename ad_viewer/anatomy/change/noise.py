@@ -3,25 +3,26 @@
 import math
 from dataclasses import dataclass
 
-# Percent that 19 of 20 rescans stay within, from `benchmarks/change.py rescans`.
+# Percent that 19 of 20 rescans stay within, from benchmarks/change.py. Five pairs are few, so the
+# lobes share the widest of their limits, and no part of the brain has less than 1.
 RESCAN_PERCENT = {
     "brain": 0.5,
     "hippocampus": 1.7,
-    "amygdala": 2.0,
+    "amygdala": 2.2,
     "medial_temporal_cortex": 1.3,
     "temporal_cortex": 1.2,
-    "parietal_cortex": 1.1,
-    "frontal_cortex": 1.3,
-    "occipital_cortex": 1.1,
+    "parietal_cortex": 1.2,
+    "frontal_cortex": 1.2,
+    "occipital_cortex": 1.2,
     "cingulate_cortex": 1.0,
     "white_matter": 1.0,
-    "thalamus": 1.8,
+    "thalamus": 1.7,
     "basal_ganglia": 1.0,
     "brainstem": 1.0,
-    "cerebellum": 1.4,
+    "cerebellum": 1.3,
 }
 # A fluid space varies by about as many millilitres, be it a slit or a cavern.
-RESCAN_MILLILITRES = {"lateral_ventricle": 0.4, "temporal_horn": 0.03, "third_ventricle": 0.08}
+RESCAN_MILLILITRES = {"lateral_ventricle": 0.55, "temporal_horn": 0.03, "third_ventricle": 0.1}
 _LEAST_FLUID_PERCENT = 2.0
 _LOCAL_PERCENT = 6.0  # of one voxel of the map
 
