@@ -13,6 +13,7 @@ from trainer.data.dataset import slicing_for
 from trainer.jobs.status import duration
 from trainer.recipes.cost import Cost, estimate
 from trainer.recipes.schema import Recipe
+from trainer.recipes.unordered import without_order
 from trainer.study.checks import check_study, needs_volumes
 
 _FEW_SUBJECTS = 20  # in a class
@@ -22,6 +23,7 @@ _LONG_SECONDS = 24 * 3600
 @dataclass(frozen=True)
 class Preview:
     cohort: Cohort  # with every problem that shows without reading a volume
+    recipe: Recipe  # as the run will store it
     facts: dict[str, str]  # by heading; only the data's if the cohort cannot be used
 
 
@@ -29,6 +31,7 @@ def preview_run(survey: Survey, recipe: Recipe, base: Path | None, out: Path | N
     """`survey` must have been made with the recipe's own options and folds."""
     cohort = copy.deepcopy(survey.cohort)
     folds = check_study(cohort, recipe)
+    recipe = recipe if cohort.in_order else without_order(recipe)
     people = {
         name: {e.subject or e.source for e in cohort.entries if e.label == name}
         for name in cohort.classes
@@ -37,7 +40,7 @@ def preview_run(survey: Survey, recipe: Recipe, base: Path | None, out: Path | N
     scans = counted(len(cohort.entries), "picture" if survey.pictures else "scan")
     facts = {"Data": f"{scans}. Subjects by class: {by_class}."} if cohort.entries else {}
     if not cohort.usable:
-        return Preview(cohort, facts)
+        return Preview(cohort, recipe, facts)
     if min(map(len, people.values())) < _FEW_SUBJECTS:
         cohort.complain(
             f"A class has fewer than {_FEW_SUBJECTS} subjects.", "Expect an uncertain result."
@@ -63,7 +66,7 @@ def preview_run(survey: Survey, recipe: Recipe, base: Path | None, out: Path | N
     free = shutil.disk_usage(_nearest_folder(out or Path.cwd())).free
     if cost.disk_bytes > free:
         cohort.complain("The disk may fill up.", "Free some space, or choose another folder.")
-    return Preview(cohort, facts | _cost_facts(cost, free))
+    return Preview(cohort, recipe, facts | _cost_facts(cost, free))
 
 
 def may_write(folder: Path) -> bool:

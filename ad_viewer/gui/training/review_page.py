@@ -93,6 +93,7 @@ class ReviewPage(WizardPage):
         if outdated.is_set():
             return
         self._preview = preview
+        self.recipe.setPlainText(recipe_toml(preview.recipe))
         self._show_facts(preview.facts | {"Networks": "Checking…"})
         self._show_problems()
         check = Check.of(choices.recipe, preview.cohort.entries, choices.method.base, False)

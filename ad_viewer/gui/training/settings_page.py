@@ -47,7 +47,7 @@ SETTINGS = {
     "seed": ("Seed", "The same seed gives the same model."),
 }
 _SWITCHES = {"training.class_weights"}
-_NOT_ON_THE_DATA_PAGE = {"filter", "task"}
+_KEPT_FROM_A_RECIPE = {"filter", "task"}  # of its [data], unless the data page sets them
 
 
 class SettingsPage(WizardPage):
@@ -211,7 +211,7 @@ class SettingsPage(WizardPage):
 def _data_overrides(shown: CohortOptions, recipe: CohortOptions) -> list[str]:
     """Columns and classes are as the data page showed them, whatever a saved recipe says."""
     chosen, saved = (part.model_dump(exclude_defaults=True) for part in (shown, recipe))
-    if saved.keys() <= _NOT_ON_THE_DATA_PAGE:
+    if saved.keys() <= _KEPT_FROM_A_RECIPE:
         return [override(f"data.{key}", value) for key, value in chosen.items()]
-    kept = {key: value for key, value in saved.items() if key in _NOT_ON_THE_DATA_PAGE}
+    kept = {key: value for key, value in saved.items() if key in _KEPT_FROM_A_RECIPE}
     return [override("data", kept | chosen)]
