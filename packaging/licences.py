@@ -40,8 +40,9 @@ def _conda(bundled: set[Path]) -> Found:
     for record in Path(sys.prefix, "conda-meta").glob("*.json"):
         package = json.loads(record.read_text(encoding="utf-8"))
         if not bundled.isdisjoint(Path(sys.prefix, file) for file in package["files"]):
-            texts = Path(package["extracted_package_dir"], "info/licenses").rglob("*")
-            yield f"conda-{package['name']}-{package['version']}", list(texts)
+            folder = Path(package["extracted_package_dir"])
+            texts = [*folder.glob("info/licenses/**/*"), *folder.glob("share/licenses/**/*")]
+            yield f"conda-{package['name']}-{package['version']}", texts
 
 
 def _debian(bundled: set[Path]) -> Found:
