@@ -10,6 +10,7 @@ from ad_viewer.anatomy.change.registering import Registration
 _WIDER = "so the noise band is wider."
 _SAME_CONTRAST = 1.12  # as a gamma curve; rescans stay within 1.04
 _FINE_MM = 1.35
+_SAME_BLUR = 0.3  # square millimetres; resampling a scan adds about half of this
 _USUAL_SCATTER = 0.03  # of white matter: the noisiest of the rescans
 
 
@@ -34,6 +35,8 @@ def doubts_of(earlier: VolumeWorkup, later: VolumeWorkup, found: Registration) -
     if not np.allclose(*np.log(sizes), rtol=0, atol=0.05):
         factor = 2 if sizes.max() > _FINE_MM else 1.5
         doubts.append(Doubt(f"The scans differ in voxel size, {_WIDER}", factor))
+    elif np.ptp([_blur_mm(each) ** 2 for each in (earlier, later)]) > _SAME_BLUR:
+        doubts.append(Doubt(f"The scans differ in sharpness, {_WIDER}", 1.5))
     unlike = bool(doubts)
     if sizes.max() > _FINE_MM:
         doubts.append(Doubt(f"Voxels of {sizes.max():.2g} mm are coarse, {_WIDER}", 1.5))
@@ -48,3 +51,8 @@ def doubts_of(earlier: VolumeWorkup, later: VolumeWorkup, found: Registration) -
         note = "Without the skull in both scans, a drift in the scanner's scale counts as change"
         doubts.append(Doubt(f"{note}, {_WIDER}", scale=1.5) if unlike else Doubt(f"{note}."))
     return doubts
+
+
+def _blur_mm(workup: VolumeWorkup) -> float:
+    check = workup.prepared.quality.named("Sharpness")
+    return check.value if check else 0

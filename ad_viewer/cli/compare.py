@@ -11,7 +11,7 @@ from pathlib import Path
 from ad_viewer.analysis import change_wording as words
 from ad_viewer.analysis.analyzer import Analyzer, Case
 from ad_viewer.analysis.batch.job import DEFAULT_OUT
-from ad_viewer.analysis.batch.table import identity_cells
+from ad_viewer.analysis.batch.table import IDENTITY, identity_cells
 from ad_viewer.analysis.batch.task import output_stem
 from ad_viewer.analysis.change import Change
 from ad_viewer.analysis.change_exports import change_record, save_change_table, save_loss_map
@@ -57,7 +57,7 @@ def _change(arguments: Namespace, analyzer: Analyzer | None) -> tuple[Change, Wo
             loader.submit(import_module, "ad_viewer.analysis.comparing")
         for which, source in zip(("earlier", "later"), sources, strict=True):
             try:
-                scans.append(read_scan(source))
+                scans.append(read_scan(source, every_frame=False))
             except UnreadableScanError as error:
                 reason = f"The {which} scan cannot be read. {error}"
                 return Change(Visit(sources[0]), Visit(sources[1]), "failed", reason), None
@@ -93,7 +93,7 @@ def _save(
 def _describe(change: Change, record: Record) -> str:
     if change.status != "compared":
         return f"{change.status.capitalize()}. {change.reason}"
-    rows = [("", "Change", "A year", "Noise", "")]
+    rows: list[tuple[str, ...]] = [("", "Change", "A year", "Noise", "")]
     for key, row in change.volumes.items():
         percents = map(words.signed_percent, (row.percent, change.per_year(key)))
         said = words.verdict(change, key).text
@@ -106,6 +106,8 @@ def _describe(change: Change, record: Record) -> str:
         keys = (key.replace("_", " ") for key, why in change.withheld.items() if why == reason)
         lines.append(f"No change for {', '.join(keys)}. {reason}")
     for which, visit in (("earlier", change.earlier), ("later", change.later)):
+        if known := [record[which][key] for key in IDENTITY if record[which].get(key)]:
+            lines.append(f"Patient of the {which} scan: {printable(', '.join(known))}")
         lines += [f"Warning, {which} scan: {warning}" for warning in visit.warnings]
     lines += [f"{title}: {record[kind]}" for kind, title in _FILE_TITLES.items() if kind in record]
     return "\n".join([*lines, words.LEGEND, "Research use only."])

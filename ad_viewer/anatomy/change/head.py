@@ -83,7 +83,7 @@ def head_of(prepared: Prepared, labels: LabelMap, power: float) -> Head:
     detail, shading = prepared.unsampled
     volume = detail.cropped(detail.box_around(WITH_SCALP))
     step = np.diag([_SHADING_STEP] * 3 + [1])
-    shape = tuple(n // _SHADING_STEP + 2 for n in volume.grid.shape)
+    shape = tuple(np.array(volume.grid.shape) // _SHADING_STEP + 2)
     gain = tensor(1 / shading.on(Grid(shape, volume.affine @ step), outside=None))
     values = regridded(gain, Grid(shape, step), Grid(volume.grid.shape, np.eye(4)))
     values *= tensor(volume.values)

@@ -50,7 +50,8 @@ def local_change(pair: Pair, whole: Stretch, lobes: list[Stretch]) -> LocalChang
         misplaced |= _misplaced_slices(head, Volume(percent, grid.affine), tissue)
     # The wider blur would drown so small a structure in its neighbours.
     small = np.isin(labels, _SMALL)
-    percent[small] = sum(_nearby(lobe, _SMALL, _SMALL_BLUR_MM, grid) for lobe in lobes)[small]
+    left, right = (_nearby(lobe, _SMALL, _SMALL_BLUR_MM, grid) for lobe in lobes)
+    percent[small] = (left + right)[small]
     return LocalChange(percent, labels, pair[1].pose @ grid.affine, misplaced)
 
 

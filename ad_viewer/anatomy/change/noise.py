@@ -21,9 +21,13 @@ RESCAN_PERCENT = {
     "brainstem": 1.0,
     "cerebellum": 1.3,
 }
-# A fluid space varies by about as many millilitres, be it a slit or a cavern.
-RESCAN_MILLILITRES = {"lateral_ventricle": 0.55, "temporal_horn": 0.03, "third_ventricle": 0.1}
-_LEAST_FLUID_PERCENT = 2.0
+# A fluid space varies by about as many millilitres, be it a slit or a cavern: these, and at
+# least this percent.
+RESCAN_FLUID = {
+    "lateral_ventricle": (0.55, 2.0),
+    "temporal_horn": (0.02, 5.0),
+    "third_ventricle": (0.1, 3.0),
+}
 _LOCAL_PERCENT = 6.0  # of one voxel of the map
 
 
@@ -37,9 +41,9 @@ class Doubt:
 
 
 def noise_percent(tissue: str, millilitres: float, doubts: list[Doubt]) -> float:
-    if tissue in RESCAN_MILLILITRES:
-        share = 100 * RESCAN_MILLILITRES[tissue] / millilitres
-        return _widened(max(share, _LEAST_FLUID_PERCENT), doubts)
+    if tissue in RESCAN_FLUID:
+        varying, least = RESCAN_FLUID[tissue]
+        return _widened(max(100 * varying / millilitres, least), doubts)
     return _widened(RESCAN_PERCENT[tissue], doubts)
 
 

@@ -47,8 +47,8 @@ def _template_points(name: str, least: int, most: int, step: int) -> Tensor:
     some = stored.values[::step, ::step, ::step]
     voxels = step * np.argwhere((some >= least) & (some <= most))
     # Scattered, so that they cannot all fall on a scan's voxels or all between them.
-    voxels = voxels + np.random.default_rng(0).uniform(-0.5, 0.5, voxels.shape)
-    return tensor(transform(stored.affine, voxels).T)
+    scattered = voxels + np.random.default_rng(0).uniform(-0.5, 0.5, voxels.shape)
+    return tensor(transform(stored.affine, scattered).T)
 
 
 def _fit(pair: Pair, points: Tensor, reaches: tuple[float, ...]) -> Pair:
