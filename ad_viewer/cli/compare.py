@@ -107,7 +107,7 @@ def _describe(change: Change, record: Record) -> str:
         lines.append(f"No change for {', '.join(keys)}. {reason}")
     for which, visit in (("earlier", change.earlier), ("later", change.later)):
         if known := [record[which][key] for key in IDENTITY if record[which].get(key)]:
-            lines.append(f"Patient of the {which} scan: {printable(', '.join(known))}")
+            lines.append(f"Patient of the {which} scan: {', '.join(known)!r}")
         lines += [f"Warning, {which} scan: {warning}" for warning in visit.warnings]
     lines += [f"{title}: {record[kind]}" for kind, title in _FILE_TITLES.items() if kind in record]
     return "\n".join([*lines, words.LEGEND, "Research use only."])

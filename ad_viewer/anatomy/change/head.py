@@ -1,5 +1,6 @@
 """One scan as the registration reads it: unshaded, and on its own voxels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +20,7 @@ from ad_viewer.imaging.scan import Array, Grid
 FLUID = 0.25  # of white matter: what the blur finds where there is no data
 OUTER_FLUID = BY_KEY["other_fluid"].number
 _BRIGHTEST = 3.0
-_MARGIN_MM = 6  # room for the shift
+_MARGIN_MM = 9  # room for the shift and the blur
 _SHADING_STEP = 8  # voxels
 
 
@@ -30,6 +31,10 @@ class Head:
     labels: LabelMap
     pose: Array  # the halfway space, which is near MNI's -> the scan's world
     skull: bool
+
+    @property
+    def spacing(self) -> Array:
+        return np.linalg.norm(self.affine[:3, :3], axis=0)
 
     def moved(self, affine: Array) -> "Head":
         """`affine` maps a new halfway space to the present one."""
@@ -46,16 +51,19 @@ class Head:
         x, y, z = (v.clamp_(0, n - 1).long() for v, n in zip(voxels, labels.shape, strict=True))
         return labels[x, y, z].reshape(points.shape[1:])
 
-    def blurred(self, grid: Grid, mm: float) -> "Head":
-        """The part that lies round a grid, through a Gaussian. What is missing stays so."""
+    def around(self, grid: Grid) -> "Head":
+        """A copy of the part that a grid needs."""
         whole = Volume(self.values.numpy(), np.linalg.solve(self.pose, self.affine))
-        margin = round((_MARGIN_MM + 2 * mm) / grid.spacing[0])
+        margin = round(_MARGIN_MM / grid.spacing[0])
         corner = grid.affine @ translation(np.full(3, -margin))
         part = whole.cropped(whole.box_around(Grid(tuple(np.add(grid.shape, 2 * margin)), corner)))
-        values, affine = torch.from_numpy(part.values), self.pose @ part.affine
-        sigmas = mm / Grid(part.grid.shape, affine).spacing
-        found = smoothed(values.nan_to_num(FLUID), sigmas).add_(values, alpha=0)  # 0 * NaN is NaN
-        return replace(self, values=_with_rim(found), affine=affine)
+        values = _with_rim(torch.from_numpy(part.values.copy()))
+        return replace(self, values=values, affine=self.pose @ part.affine)
+
+    def blurred(self, mm: float) -> "Head":
+        """Through a Gaussian. What is missing stays so."""
+        found = smoothed(self.values.nan_to_num(FLUID), mm / self.spacing)
+        return replace(self, values=found.add_(self.values, alpha=0))  # 0 * NaN is NaN
 
     def on(self, grid: Grid) -> "Head":
         """Resampled, and so smaller."""
@@ -66,8 +74,8 @@ class Head:
 Pair = tuple[Head, Head]  # the earlier and the later
 
 
-def blurred_pair(pair: Pair, grid: Grid, mm: float) -> Pair:
-    return pair[0].blurred(grid, mm), pair[1].blurred(grid, mm)
+def both(pair: Pair, work: Callable[[Head], Head]) -> Pair:
+    return work(pair[0]), work(pair[1])
 
 
 def near_brain(pair: Pair, grid: Grid) -> Tensor:
@@ -86,13 +94,12 @@ def head_of(prepared: Prepared, labels: LabelMap, power: float) -> Head:
     shape = tuple(np.array(volume.grid.shape) // _SHADING_STEP + 2)
     gain = tensor(1 / shading.on(Grid(shape, volume.affine @ step), outside=None))
     values = regridded(gain, Grid(shape, step), Grid(volume.grid.shape, np.eye(4)))
-    values *= tensor(volume.values)
+    np.multiply(values.numpy(), volume.values, out=values.numpy())
     skull = has_skull(Volume(values.numpy(), volume.affine)) and not prepared.quality.named("Mask")
     # The edge of a stripped brain is the stripping tool's, and says nothing of the tissue.
     missing = values.isnan() if skull else ~(values > 1e-3)
     values.clamp_(0, _BRIGHTEST)
-    if power != 1:
-        values.pow_(power)
+    np.power(values.numpy(), np.float32(power), out=values.numpy())
     values.masked_fill_(missing, torch.nan)
     pose = np.linalg.inv(prepared.to_mni)
     return Head(_with_rim(values), pose @ volume.affine, labels, pose, skull)

@@ -66,9 +66,8 @@ def _nearby(stretch: Stretch, numbers: list[int], mm: float, grid: Grid) -> Arra
 
 def _misplaced_slices(head: Head, percent: Volume, tissue: Array) -> Array:
     """A lost, doubled or swapped slice changes one whole slab of the scan, as no disease does."""
-    spacing = np.linalg.norm(head.affine[:3, :3], axis=0)
     to_voxels = np.linalg.solve(head.affine, head.pose) @ percent.affine
-    to_slabs = np.diag([*spacing / _SLAB_MM, 1]) @ to_voxels
+    to_slabs = np.diag([*head.spacing / _SLAB_MM, 1]) @ to_voxels
     some = np.argwhere(tissue[::2, ::2, ::2]) * 2
     values, found = percent.values[tuple(some.T)], np.zeros(tissue.shape, bool)
     for axis, slabs in enumerate(transform(to_slabs, some).astype(int).T):

@@ -1,13 +1,14 @@
 """Whether two heads are one, and if so how they lie on each other, roughly."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ad_viewer.anatomy.change.grids import COARSE, WHOLE, WITH_SCALP
-from ad_viewer.anatomy.change.head import OUTER_FLUID, Pair, blurred_pair, near_brain
+from ad_viewer.anatomy.change.grids import COARSE, LOBES, WHOLE
+from ad_viewer.anatomy.change.head import OUTER_FLUID, Head, Pair, both, near_brain
 from ad_viewer.anatomy.change.posing import STAR, posed_by_brain
 from ad_viewer.anatomy.change.warping import Stage, Warp, fit_warp, halfway_points
 
@@ -19,7 +20,7 @@ _MIRROR = np.diag([-1.0, 1, 1, 1])
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    sharp: Pair
+    lobes: list[Pair]  # each of LOBES, as sharp as it was scanned
     smooth: Pair  # blurred enough to be read every 2 mm
     shift: Tensor  # on COARSE
     likeness: float
@@ -32,7 +33,7 @@ class Match:
 
 def match(pair: Pair) -> Match:
     """A header may have left and right the wrong way round, so the mirror image is tried too."""
-    smooth = blurred_pair(pair, WITH_SCALP, _BLUR_MM)
+    smooth = both(pair, lambda head: head.blurred(_BLUR_MM))
     plain = _match(pair, smooth, False)
     if plain.same_person:
         return plain
@@ -42,12 +43,13 @@ def match(pair: Pair) -> Match:
 
 def _match(sharp: Pair, smooth: Pair, mirrored: bool) -> Match:
     earlier, later = smooth = posed_by_brain(smooth)
-    small = blurred_pair((earlier.on(WHOLE), later.on(WHOLE)), WHOLE, 2)
+    small = both(smooth, lambda head: head.on(WHOLE).blurred(2))
     warp = fit_warp(
         small, COARSE, near_brain(smooth, COARSE), _STAGE, torch.zeros(3, *COARSE.shape)
     )
     sharp = replace(sharp[0], pose=earlier.pose), replace(sharp[1], pose=later.pose)
-    return Match(sharp, smooth, warp.shift, _likeness(smooth, warp), mirrored)
+    lobes = [both(sharp, partial(Head.around, grid=grid)) for grid in LOBES]
+    return Match(lobes, smooth, warp.shift, _likeness(smooth, warp), mirrored)
 
 
 def _likeness(pair: Pair, warp: Warp) -> float:
@@ -58,5 +60,5 @@ def _likeness(pair: Pair, warp: Warp) -> float:
     for head, where in zip(pair, points, strict=True):
         near, far = (head.at(where[:, None, brain] + mm * STAR).mean(dim=0) for mm in (1.5, 4))
         details.append(near - far)
-    both = torch.stack(details)
-    return float(torch.corrcoef(both[:, both.isfinite().all(dim=0)])[0, 1].nan_to_num())
+    detail = torch.stack(details)
+    return float(torch.corrcoef(detail[:, detail.isfinite().all(dim=0)])[0, 1].nan_to_num())

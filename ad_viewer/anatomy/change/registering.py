@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ad_viewer.anatomy.change.fields import regridded, slopes, smoothed, swelling
 from ad_viewer.anatomy.change.grids import COARSE, LOBES, WHOLE
-from ad_viewer.anatomy.change.head import blurred_pair, near_brain
+from ad_viewer.anatomy.change.head import Pair, both, near_brain
 from ad_viewer.anatomy.change.loss_map import LocalChange, local_change
 from ad_viewer.anatomy.change.matching import scatter
 from ad_viewer.anatomy.change.posing import enlargement, posed_by_skull
@@ -48,7 +49,10 @@ def register(found: Match) -> Registration:
     sizes = np.abs([np.linalg.det(head.pose) for head in pair]) / (1, drift or 1)
     warp = _fit_whole(found)
     whole = stretch_of(pair, warp, sizes)
-    lobes = [stretch_of(pair, _fit_lobe(found, grid), sizes) for grid in LOBES]
+    lobes = [
+        stretch_of(pair, _fit_lobe(sharp, grid, found.shift), sizes)
+        for sharp, grid in zip(found.lobes, LOBES, strict=True)
+    ]
     millilitres = whole.millilitres()
     fine = lobes[0].millilitres() + lobes[1].millilitres()
     millilitres[:, _FINE_NUMBERS] = fine[:, _FINE_NUMBERS]
@@ -65,12 +69,12 @@ def _fit_whole(found: Match) -> Warp:
     return fit_warp(pair, WHOLE, near_brain(pair, WHOLE), _WHOLE_STAGE, start, [normals], normals)
 
 
-def _fit_lobe(found: Match, grid: Grid) -> Warp:
+def _fit_lobe(sharp: Pair, grid: Grid, coarse: Tensor) -> Warp:
     """The hippocampus, the fluid beside it and their neighbourhood may each change freely."""
     # Fine voxels are read as they are. Coarse ones alias, and are blurred until they agree.
-    coarsest = max(np.linalg.norm(head.affine[:3, :3], axis=0).max() for head in found.sharp)
-    pair = blurred_pair(found.sharp, grid, float(np.interp(coarsest, (1.3, 2), (0.1, 1.6))))
-    start = regridded(found.shift, COARSE, grid)
+    blur = float(np.interp(max(head.spacing.max() for head in sharp), (1.3, 2), (0.1, 1.6)))
+    pair = both(sharp, lambda head: head.blurred(blur))
+    start = regridded(coarse, COARSE, grid)
     labels = labels_of(pair, grid, start)
     hippocampus = share_of(labels, _HIPPOCAMPI)
     fluid = share_of(labels, _FLUID_NUMBERS) * (6 * smoothed(hippocampus, 3)).clamp_(max=1)

@@ -30,6 +30,15 @@ def test_a_swelling_enlarges_its_own_voxels_alone():
     assert (100 * (after - before) - (ball - ball.mean()))[INNER].abs().max() < 0.1
 
 
+def test_smoothing_is_scipys():
+    values, sigmas = (
+        np.random.default_rng(0).random(GRID.shape, np.float32),
+        np.array([0.1, 0.8, 2]),
+    )
+    expected = ndimage.gaussian_filter(values, sigmas, truncate=3.5)
+    np.testing.assert_allclose(fields.smoothed(torch.tensor(values), sigmas), expected, atol=1e-5)
+
+
 def test_regridding_keeps_each_point_in_its_place():
     other = fields.centred_box((1, 0, 2), (9, 10, 11), 1.3)
     moved = fields.regridded(fields.grid_points(GRID), GRID, other)
