@@ -86,7 +86,7 @@ def changed(
     def change_of(inside: Array, strength: float) -> float:
         near = ndimage.maximum_filter(inside, 9)
         where = voxels[:, near] + np.float32(strength) * shift[:, near]
-        carried = ndimage.map_coordinates(inside.astype(np.float32), where, order=1)
+        carried = ndimage.map_coordinates(inside.astype(np.float32), where, order=1, mode="nearest")
         return float(100 * (carried.sum(dtype=float) / inside.sum() - 1))
 
     strength = -percent / 300

@@ -1,5 +1,4 @@
 import json
-from unittest.mock import patch
 
 import nibabel as nib
 import numpy as np
@@ -8,9 +7,9 @@ import pytest
 from ad_viewer.cli.main import main
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.runtime.files import SAMPLE_SCAN
-from tests import dicom_heads
 from tests.analysis.pdf import pdf_text
 from tests.commands import json_lines, read_rows, run
+from tests.dicom_heads import classic_head
 from tests.imaging.formats.hospital import write
 
 
@@ -34,9 +33,9 @@ def test_two_files_give_json_a_table_a_map_and_a_report(shared, tmp_path):
 @pytest.fixture(scope="module")
 def studies(tmp_path_factory):
     folder, scan = tmp_path_factory.mktemp("studies"), read_scan(SAMPLE_SCAN)
-    with patch.object(dicom_heads, "STEPS", np.array([2, 2, 2])):  # fine enough to be measured
-        first = dicom_heads.classic_head(scan, StudyDate="20200314", MagneticFieldStrength=1.5)
-        second = dicom_heads.classic_head(scan, StudyDate="20230314", MagneticFieldStrength=3)
+    steps = np.array([2, 2, 2])  # fine enough to be measured
+    first = classic_head(scan, steps, StudyDate="20200314", MagneticFieldStrength=1.5)
+    second = classic_head(scan, steps, StudyDate="20230314", MagneticFieldStrength=3)
     return [str(write(first, folder / "a")), str(write(second, folder / "TEST_PATIENT"))]
 
 
