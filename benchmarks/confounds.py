@@ -31,7 +31,7 @@ from trainer.segmenter.people import read_rows
 from trainer.study.confounds import check_confounds, confounded_by
 from trainer.study.people import Facts
 
-SIZES = (32, 160, 800)
+SIZES = (32, 160)
 Row = dict[str, str]
 
 
@@ -185,7 +185,7 @@ def real(oasis: Path, ixi_table: Path, out: Path) -> None:
             title = f"Healthy IXI and OASIS; labels follow the site, {share:.0%}"
             rows.append([title, *train(out / "cohorts" / name, out / name)])
     write_cohort(out / "cohorts/unnamed", pairs, 0.9, sites=False)
-    title = "The same at 90%, with no site column"
+    title = "Healthy IXI and OASIS, 90%, with no site column"
     rows.append([title, *train(out / "cohorts/unnamed", out / "unnamed")])
     rows.append(["OASIS, `older`", *train(oasis, out / "older", "data.filter.cohort=older")])
     rows.append(["OASIS, with its young controls", *train(oasis, out / "everyone")])
