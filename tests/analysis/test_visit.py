@@ -66,8 +66,8 @@ def test_anatomy_can_follow_the_probabilities(worked_up):
 
 
 def test_only_the_answer_to_measure_carries_the_label_map(worked_up, monkeypatch):
-    monkeypatch.setattr(requests, "_workups", {0: (1, worked_up)})
-    monkeypatch.setattr(requests, "_cases", {})
+    monkeypatch.setattr(requests, "_workups", {(worked_up.visit.source, 1): worked_up})
+    monkeypatch.setattr(requests, "_case", None)
     first = answer(Open(BUNDLED_MODEL, worked_up.visit.source, 1))
     assert answer(Measure()).anatomy.labels is not None
     again = answer(Compute(first.selection))

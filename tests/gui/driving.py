@@ -56,8 +56,8 @@ def drag(widget, start, end, button=LEFT, modifier=Qt.NoModifier):
 def drop(window, path):
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(path)])
-    for kind in (QDragEnterEvent, QDropEvent):
-        event = kind(QPointF(300, 300), Qt.CopyAction, data, LEFT, Qt.NoModifier)
+    for kind, point in ((QDragEnterEvent, QPoint), (QDropEvent, QPointF)):
+        event = kind(point(300, 300), Qt.CopyAction, data, LEFT, Qt.NoModifier)
         QApplication.sendEvent(window, event)
 
 

@@ -3,6 +3,7 @@
 import gc
 from contextlib import suppress
 from importlib import import_module
+from inspect import getmembers
 
 _MODULES = (
     "contourpy",
@@ -22,9 +23,9 @@ _MODULES = (
 
 def load_qt() -> None:
     """Call this on the window's thread first: PySide can crash if another builds its classes."""
-    for name in ("QtOpenGL", "QtOpenGLWidgets", "QtSvg", "QtTest"):  # pyqtgraph imports these
-        with suppress(ImportError):  # and does without some of them
-            import_module(f"PySide6.{name}")
+    for name in ("Core", "Gui", "Widgets", "OpenGL", "OpenGLWidgets", "Svg", "Test"):
+        with suppress(ImportError):  # pyqtgraph imports these, and does without some of them
+            getmembers(import_module(f"PySide6.Qt{name}"))  # PySide 6.8 builds nested ones only now
 
 
 def preload() -> None:

@@ -4,7 +4,7 @@ import io
 import tarfile
 import zipfile
 from pathlib import Path
-from typing import IO, NamedTuple, Self
+from typing import IO, NamedTuple
 
 from ad_viewer.imaging.formats.size_limits import MAX_HEADER_BYTES, check_archive
 from ad_viewer.imaging.scan import UnreadableScanError
@@ -54,12 +54,11 @@ def _zip_entries(file: IO[bytes], packed: int) -> list[Entry]:
 
 
 class _TarHeader(tarfile.TarInfo):
-    @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
-        header = super().frombuf(buf, encoding, errors)
-        if header.type in _LONG_HEADERS and header.size > MAX_HEADER_BYTES:  # it is read whole
+    def _proc_member(self, tarred: tarfile.TarFile) -> tarfile.TarInfo:
+        """tarfile's hook for subclasses, between a header and what it announces."""
+        if self.type in _LONG_HEADERS and self.size > MAX_HEADER_BYTES:  # it is read whole
             raise tarfile.ReadError
-        return header
+        return super()._proc_member(tarred)  # type: ignore[misc]
 
 
 def _tar_entries(file: IO[bytes], packed: int) -> list[Entry]:
