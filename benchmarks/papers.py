@@ -85,7 +85,7 @@ def cell(out: Path, key: str, split: str) -> str:
         truth, people, guess = found["truth"], found["people"], found["votes"].mean(1).argmax(1)
     balanced = recall_score(truth, guess, labels=np.unique(truth), average="macro")
     tested = f"{len(truth):,} pictures" if split == "picture" else f"{len(set(people))} people"
-    return f"**{balanced:.1%}** ({np.mean(truth == guess):.1%} of {tested})"
+    return f"{balanced:.1%} ({np.mean(truth == guess):.1%} of {tested})"
 
 
 def main(oasis: Path, out: Path, names: list[str]) -> None:
@@ -94,7 +94,7 @@ def main(oasis: Path, out: Path, names: list[str]) -> None:
         if not (out / f"{name}.npz").exists():
             run(oasis, out, name)
     rows = [
-        [f"`{one.recipe}`", one.setting, one.paper, *(cell(out, key, split) for split in SPLITS)]
+        [one.recipe, one.setting, one.paper, *(cell(out, key, split) for split in SPLITS)]
         for key, one in EXPERIMENTS.items()
     ]
     text = table(("Recipe", "Setting", "The paper", "Ours, by picture", "Ours, by subject"), rows)
