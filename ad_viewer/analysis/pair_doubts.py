@@ -11,6 +11,7 @@ _WIDER = "so the noise band is wider."
 _SAME_CONTRAST = 1.12  # as a gamma curve; rescans stay within 1.04
 _FINE_MM = 1.35
 _SAME_BLUR = 0.3  # square millimetres; resampling a scan adds about half of this
+_USUAL_DRIFT = 2.5  # percent of volume
 _USUAL_SCATTER = 0.03  # of white matter: the noisiest of the rescans
 
 
@@ -39,7 +40,7 @@ def doubts_of(earlier: VolumeWorkup, later: VolumeWorkup, found: Registration) -
         doubts.append(Doubt(f"The scans differ in sharpness, {_WIDER}", 1.5))
     unlike = bool(doubts)
     if sizes.max() > _FINE_MM:
-        doubts.append(Doubt(f"Voxels of {sizes.max():.2g} mm are coarse, {_WIDER}", 1.5))
+        doubts.append(Doubt(f"Voxels of {sizes.max():.2g} mm are coarse, {_WIDER}", 2))
     if found.scatter > _USUAL_SCATTER:
         factor = found.scatter / _USUAL_SCATTER
         doubts.append(Doubt(f"Noise or movement sets the images apart, {_WIDER}", factor))
@@ -50,6 +51,12 @@ def doubts_of(earlier: VolumeWorkup, later: VolumeWorkup, found: Registration) -
     if found.drift is None:
         note = "Without the skull in both scans, a drift in the scanner's scale counts as change"
         doubts.append(Doubt(f"{note}, {_WIDER}", scale=1.5) if unlike else Doubt(f"{note}."))
+    elif (drift := abs(100 * np.log(found.drift))) > _USUAL_DRIFT:
+        note = (
+            f"The skull's volume differs by {drift:.0f}%, so one scan's scale is off. The change "
+            "allows for that, but the volumes of each visit do not."
+        )
+        doubts.append(Doubt(note, scale=0.1 * drift))
     return doubts
 
 

@@ -78,6 +78,7 @@ def test_the_skull_tells_the_brains_loss_from_the_scanners_drift(pair, labels, r
     motion = nib.affines.from_matvec(1.01 * nib.eulerangles.euler2mat(0.1, 0, 0.2), (9, -20, 5))
     change = compare_visits(pair[0], work_up("", replace(scan, affine=motion @ scan.affine)))
     assert change.volumes["brain"].percent == pytest.approx(-2, abs=0.4)
+    assert "The skull's volume differs by 3%" in change.notes[-1]
     points = transform(scan.affine, np.argwhere(labels > 0)[::999])
     back = transform(change.to_earlier @ motion, points) - transform(rescan.to_earlier, points)
     assert np.abs(back).max() < 0.3

@@ -1,6 +1,6 @@
 """From two matched heads to the change of each label: the whole brain, then the temporal lobes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -27,7 +27,8 @@ _FLUID_NUMBERS = [each.number for each in STRUCTURES if each.tissue.fluid]
 _FINE_NUMBERS = [each.number for each in STRUCTURES if each.tissue.key in MEDIAL_TEMPORAL]
 _HIPPOCAMPI = [each.number for each in STRUCTURES if each.tissue.key == "hippocampus"]
 _WHOLE_STAGE = Stage(shortest_mm=12, stiffness=0.02, rounds=2, steps=6, outlier=3)
-_LOBE_STAGE = Stage(shortest_mm=8, stiffness=0.03, rounds=5, steps=4, outlier=1.6, fine=True)
+_COARSE_LOBE_STAGE = Stage(shortest_mm=8, stiffness=0.03, rounds=5, steps=4, outlier=3, fine=True)
+_SHARP_LOBE_STAGE = replace(_COARSE_LOBE_STAGE, outlier=1.6, sharp=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +73,12 @@ def _fit_whole(found: Match) -> Warp:
 def _fit_lobe(sharp: Pair, grid: Grid, coarse: Tensor) -> Warp:
     """The hippocampus, the fluid beside it and their neighbourhood may each change freely."""
     # Fine voxels are read as they are. Coarse ones alias, and are blurred until they agree.
-    blur = float(np.interp(max(head.spacing.max() for head in sharp), (1.3, 2), (0.1, 1.6)))
+    blur = float(np.interp(max(head.spacing.max() for head in sharp), (1.3, 2), (0.1, 2)))
+    stage = _SHARP_LOBE_STAGE if blur < 0.5 else _COARSE_LOBE_STAGE
     pair = both(sharp, lambda head: head.blurred(blur))
     start = regridded(coarse, COARSE, grid)
     labels = labels_of(pair, grid, start)
     hippocampus = share_of(labels, _HIPPOCAMPI)
     fluid = share_of(labels, _FLUID_NUMBERS) * (6 * smoothed(hippocampus, 3)).clamp_(max=1)
     shapes = [swelling(each, grid) for each in (hippocampus, fluid, smoothed(hippocampus, 6))]
-    return fit_warp(pair, grid, near_brain(pair, grid), _LOBE_STAGE, start, shapes)
+    return fit_warp(pair, grid, near_brain(pair, grid), stage, start, shapes)

@@ -30,6 +30,7 @@ class Stage:
     steps: int  # of conjugate gradients in a round
     outlier: float  # standard deviations at which a difference counts half
     fine: bool = False  # whether the grid is as fine as the scans
+    sharp: bool = False  # see Judge
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,7 @@ def fit_warp(
         rest = difference - explained
         weights = robust_weights(rest, stage.outlier * scatter(rest[known])).mul_(known)
         terms = torch.cat([looks, *(_effect(shape, slope)[None] for shape in shapes)])
-        judge = Judge(terms, weights, stage.fine)
+        judge = Judge(terms, weights, stage.sharp)
         if normals is not None:
             slope = torch.cat([slope, _effect(normals, slope)[None]])
         added = _step(waves, judge, slope, difference, price, amplitudes, stage.steps)
