@@ -25,7 +25,7 @@ def speed(shared: Path, peers: Path | None) -> str:
     peers = peers or Bench(platformdirs.user_cache_path("ad-viewer-benchmarks"), None).peers
     header = ["Pair", "ANTsPy", "From the files", "From two open visits", "Error: ANTsPy; ours"]
     rows = [[title, *_race(shared, person, peers)] for title, person in _CASES.items()]
-    return f"On {usable_cores()} cores:\n\n{table(header, rows)}"
+    return f"The median of three warm runs, on {usable_cores()} cores:\n\n{table(header, rows)}"
 
 
 def _race(shared: Path, person: str, peers: Path) -> list[str]:
