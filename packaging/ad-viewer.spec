@@ -7,6 +7,7 @@ from pathlib import Path
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
 from ad_viewer import __version__
+from trainer.study.methods import CITED_LIBRARIES
 
 sys.path.append(SPECPATH)
 from libraries import drop_orphans, link_copies, strip_symbols
@@ -31,6 +32,7 @@ analysis = Analysis(
         *collect_data_files("highdicom"),  # the standard's tables
         # These ask for their own version as they are imported.
         *(entry for name in ("pydicom", "pyjpegls", "pynetdicom") for entry in copy_metadata(name)),
+        *(entry for name in CITED_LIBRARIES for entry in copy_metadata(name)),
     ],
     hiddenimports=[
         # Workers import their functions by name, as pydicom does its decoders.

@@ -34,6 +34,13 @@ class Open:
 
 
 @dataclass(frozen=True)
+class Prepare:
+    """Align and check a scan for this `Open`, which follows if the window can read it too."""
+
+    opening: Open
+
+
+@dataclass(frozen=True)
 class Compute:
     levels: tuple["Level", ...]
 
@@ -69,7 +76,7 @@ class Ahead:
     opening: Open
 
 
-Request = Open | Compute | Inspect | Measure | Compare | Spare | Ahead
+Request = Open | Prepare | Compute | Inspect | Measure | Compare | Spare | Ahead
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +102,10 @@ def answer(request: Request) -> "Result | Visit | FeatureMaps | Aside | TaskFail
     if isinstance(request, Open):
         return _open(request)
     if (case := _case) is None:
+        return None
+    if isinstance(request, Prepare):
+        _keep_only(case.workup)
+        guarded(_work_up, request.opening)  # a fault comes again, and is told, when it is opened
         return None
     if isinstance(request, Compare):
         return Aside(request, guarded(_compare, request.source, case))
@@ -149,17 +160,20 @@ def _compare(source: str, on_show: "Case") -> "Change":
 
 def _put_before_model(request: Open) -> "Case | None":
     from ad_viewer.analysis.analyzer import Case, warm_analyzer
-    from ad_viewer.analysis.workup import work_up
     from ad_viewer.models.manifest import read_manifest
 
     analyzer = warm_analyzer(request.model, read_manifest(request.model).identity)
-    if request.source is None:
-        return None
+    return None if request.source is None else Case(analyzer, _work_up(request))
+
+
+def _work_up(request: Open) -> "Workup":
+    from ad_viewer.analysis.workup import work_up
+
+    assert request.source
     if _key(request) not in _workups:
-        _workups[_key(request)] = work_up(
-            request.source, read_scan(request.source, every_frame=False)
-        )
-    return Case(analyzer, _workups[_key(request)])
+        scan = read_scan(request.source, every_frame=False)
+        _workups[_key(request)] = work_up(request.source, scan)
+    return _workups[_key(request)]
 
 
 def _key(request: Open) -> tuple[str | None, int]:

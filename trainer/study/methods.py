@@ -18,7 +18,7 @@ from trainer.recipes.schema import Augment, MemberRecipe, Recipe, Training
 from trainer.study.design import TEST, VALIDATION, Design
 from trainer.study.people import Facts, describe_people
 
-_LIBRARIES = ("torch", "timm", "scikit-learn", "scipy", "numpy")
+CITED_LIBRARIES = ("torch", "timm", "scikit-learn", "scipy", "numpy")
 _RULES = {
     "mean": "averaged",
     "given": "averaged with fixed weights",
@@ -99,7 +99,7 @@ def evaluation_study(
 
 def _common(sentences: Iterable[str]) -> dict[str, Any]:
     versions = {"AD Viewer": __version__, "Python": platform.python_version()}
-    for name in _LIBRARIES:
+    for name in CITED_LIBRARIES:
         with suppress(metadata.PackageNotFoundError):  # a frozen app may carry no metadata
             versions[name] = metadata.version(name)
     used = _listed([f"{name} {version}" for name, version in versions.items()])

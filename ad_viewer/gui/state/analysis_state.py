@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
-from ad_viewer.analysis.requests import Compute, FeatureMaps, Measure, Open, Spare
+from ad_viewer.analysis.requests import Compute, FeatureMaps, Measure, Open, Prepare, Spare
 from ad_viewer.gui.state.worker_link import WarmWorker
 from ad_viewer.imaging.scan import Plane
 from ad_viewer.runtime.child import TaskFailure
@@ -73,6 +73,13 @@ class AnalysisState(QObject):
     def standing(self, key: str) -> "Standing | None":
         standings = self.result.standings if self.result else ()
         return next((each for each in standings if each.key == key), None)
+
+    def prepare(self, model: Path, source: str) -> HeadStart:
+        """Set the worker going on a scan that is still being read. The result on show stays."""
+        request = Open(model, source, next(self.worker.readings))
+        if not self.error:
+            self.worker.send(Prepare(request))
+        return HeadStart(request)
 
     def analyse(
         self,

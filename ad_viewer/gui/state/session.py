@@ -99,7 +99,7 @@ class Session(QObject):
     ) -> None:
         """A scan on show stays, with its result, until the next one has been read.
 
-        With none on show, the window and the worker each read the file, so neither waits.
+        The window and the worker each read a file, so neither waits for the other.
         """
         at_once = self.view.scan is None and not needs_search(source)
         self._opening = opening = _Opening(source, model or self.model, preset, at_once, earlier)
@@ -111,12 +111,18 @@ class Session(QObject):
         self.loader.load(source)
         if self.view.scan is None:
             self.analysis.analyse(opening.model, source if at_once else None, preset=preset)
+        elif not needs_search(source):
+            self._opening = replace(
+                opening, head_start=self.analysis.prepare(opening.model, source)
+            )
         self.changed.emit()
 
     def use_model(self, model: Path) -> None:
         self.model = model
         if self._opening:
-            self._opening = replace(self._opening, model=model, preset=None, analysing=False)
+            self._opening = replace(
+                self._opening, model=model, preset=None, analysing=False, head_start=None
+            )
         self.analysis.analyse(model, self.source, same_scan=True)
         self.changed.emit()
 

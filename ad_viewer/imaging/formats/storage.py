@@ -18,6 +18,8 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Self, cast
 
+from isal import igzip, isal_zlib
+
 from ad_viewer.imaging.formats.archive_index import entries_of
 from ad_viewer.imaging.formats.size_limits import check_unpacked_file
 from ad_viewer.imaging.scan import UnreadableScanError
@@ -29,6 +31,7 @@ UNPACKING_ERRORS = (
     tarfile.TarError,
     gzip.BadGzipFile,
     zlib.error,
+    isal_zlib.error,
     lzma.LZMAError,
 )
 
@@ -139,7 +142,7 @@ class Opener(ExitStack):
 @contextmanager
 def _gunzipped(raw: IO[bytes]) -> Iterator[IO[bytes]]:
     with raw:
-        yield cast(IO[bytes], gzip.GzipFile(fileobj=raw))
+        yield cast(IO[bytes], igzip.IGzipFile(fileobj=raw))  # twice as quick as gzip's
 
 
 def rewound(file: StoredFile, stream: IO[bytes], start: bytes = b"") -> IO[bytes]:

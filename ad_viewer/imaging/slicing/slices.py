@@ -118,13 +118,13 @@ class Slices(ABC):
 
 
 class VolumeSlices(Slices):
-    """An aligned volume on the bundle's grid. Each level is sampled once."""
+    """An aligned volume on the bundle's grid. Each level is prepared once."""
 
     def __init__(self, slicing: Slicing, prepared: Prepared) -> None:
         in_world = np.linalg.inv(prepared.to_mni) @ slicing.grid.affine
         super().__init__(slicing, slicing.grid, Grid(slicing.shape, in_world))
         self._prepared = prepared
-        self._sampled: dict[Level, Array] = {}
+        self._normalised: dict[tuple[object, ...], Array] = {}
 
     @cached_property
     def covered(self) -> dict[Level, float]:
@@ -145,13 +145,14 @@ class VolumeSlices(Slices):
         return brain_mask(self.grid, level, view.mask_margin)
 
     def normalised(self, view: View, level: Level) -> Array:
-        if level not in self._sampled:
-            self._sampled[level] = np.nan_to_num(level_pixels(self._prepared, self.grid, level))
-        plane = self._sampled[level]
-        if view.usual_contrast:
-            plane = with_usual_contrast(plane, self._prepared.grey)
-        plane = _smoothed(plane, view)
-        return plane / white_level(plane[self.mask(view, level)])
+        key = level, view.usual_contrast, view.smoothing, view.mask_margin  # views often share it
+        if key not in self._normalised:
+            plane = np.nan_to_num(level_pixels(self._prepared, self.grid, level))
+            if view.usual_contrast:
+                plane = with_usual_contrast(plane, self._prepared.grey)
+            plane = _smoothed(plane, view)
+            self._normalised[key] = plane / white_level(plane[self.mask(view, level)])
+        return self._normalised[key]
 
     def stretched(self, view: View, normalised: Array) -> Array:
         if view.usual_contrast:  # its members have a black of their own
