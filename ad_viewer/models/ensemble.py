@@ -64,16 +64,13 @@ def explain(head: Head, maps: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Ensemble:
-    """Runs on the processor: a scan is too few tiles to repay starting an accelerator.
-
-    It keeps to single precision, since bf16 would move probabilities between machines.
-    """
+    """Runs on the processor: a scan is too few tiles to repay starting an accelerator."""
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.members = load_members(folder, manifest)
         self._classes = len(manifest.classes)
         for member in self.members:
-            member.features = for_inference(member.features, torch.device("cpu"), torch.float32)
+            member.features = for_inference(member.features, torch.device("cpu"))
             member.requires_grad_(False)
 
     def run(self, view: str, tiles: Array) -> tuple[Array, dict[int, Array]]:

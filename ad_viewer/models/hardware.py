@@ -101,10 +101,12 @@ def _first_line(error: Exception) -> str:
 
 
 @torch.no_grad()
-def for_inference(
-    features: Features, device: torch.device, dtype: torch.dtype | None = None
-) -> Features:
-    """A copy that cannot be trained, with batch norms folded in. By default, in the fast dtype."""
+def for_inference(features: Features, device: torch.device) -> Features:
+    """A copy that cannot be trained, with batch norms folded in.
+
+    It stays in single precision: bf16 moves a probability by hundredths, and so would make an
+    answer depend on the machine, and a model's measured accuracy another model's.
+    """
     folded = copy.deepcopy(features)
     _fold_batch_norms(folded)
     # Folding assumes that a norm declared after a convolution is its only reader.
@@ -113,7 +115,7 @@ def for_inference(
     if (folded(probe) - expected).norm() > 1e-3 * expected.norm():
         folded = copy.deepcopy(features)
     for backbone in folded.to(device).each():
-        backbone.blocks.to(dtype or fast_dtype(device), memory_format=layout(device))  # type: ignore[call-overload]
+        backbone.blocks.to(memory_format=layout(device))  # type: ignore[call-overload]
     return folded.requires_grad_(False)
 
 

@@ -136,7 +136,8 @@ class LiveTiles:
 
     def encode(self, rows: Array, view: View) -> Tensor:
         tiles = augmented(as_tensor(rows)[:, None], view, self._plan.recipe.augment)
-        return self._maps(tiles).mean(dim=(2, 3))
+        with autocast(tiles.device):  # only the steps of training, never a score
+            return self._maps(tiles).mean(dim=(2, 3))
 
     def features(self, scans: Array, view: View) -> Tensor:
         rows = np.concatenate([np.array(self.rows(scan, view)) for scan in scans])
@@ -147,5 +148,4 @@ class LiveTiles:
         return self._maps(plain(as_tensor(rows)[:, None], view.pixels))
 
     def _maps(self, tiles: Tensor) -> Tensor:
-        with autocast(tiles.device):
-            return torch.cat([self._features(batch).float() for batch in batches(tiles)])
+        return torch.cat([self._features(batch).float() for batch in batches(tiles)])
