@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ad_viewer.runtime.files import write_text
 
-RESULTS = Path(__file__).with_name("results.json")
+RESULTS = Path(__file__).parent / "speed/results.json"
 DOCS = Path(__file__).parents[1] / "docs"
 
 

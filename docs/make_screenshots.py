@@ -18,8 +18,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QWidget
 from scipy import ndimage
 
+from ad_viewer.analysis.drawing.sections import Space, transformed
 from ad_viewer.analysis.report import write_report
-from ad_viewer.analysis.sections import Space, transformed
 from ad_viewer.gui.shell.app import make_app
 from ad_viewer.gui.shell.main_window import MainWindow
 from ad_viewer.gui.widgets import theme

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ad_viewer.analysis.heatmap import Heatmap
+from ad_viewer.analysis.drawing.heatmap import Heatmap
 from ad_viewer.analysis.report.volume_wording import findings, no_volumes, withheld
 from ad_viewer.analysis.result import Result
 from ad_viewer.anatomy.label_map import LabelMap

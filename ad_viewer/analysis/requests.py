@@ -11,9 +11,9 @@ from ad_viewer.runtime.child import TaskFailure, guarded
 
 if TYPE_CHECKING:
     from ad_viewer.analysis.analyzer import Case
-    from ad_viewer.analysis.change import Change
     from ad_viewer.analysis.result import Result
     from ad_viewer.analysis.visit import Visit
+    from ad_viewer.analysis.visits.change import Change
     from ad_viewer.analysis.workup import Workup
     from ad_viewer.imaging.slicing.views import Level
 
@@ -152,7 +152,7 @@ def _ahead(request: Open, on_show: "Case") -> "Result":
 
 
 def _compare(source: str, on_show: "Case") -> "Change":
-    from ad_viewer.analysis.comparing import compare_visits
+    from ad_viewer.analysis.visits.comparing import compare_visits
     from ad_viewer.analysis.workup import work_up
 
     return compare_visits(work_up(source, read_scan(source, every_frame=False)), on_show.workup)

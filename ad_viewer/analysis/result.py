@@ -9,8 +9,8 @@ from typing import Literal
 
 import numpy as np
 
-from ad_viewer.analysis.heatmap import Heatmap, build_heatmap
-from ad_viewer.analysis.palette import Tone
+from ad_viewer.analysis.drawing.heatmap import Heatmap, build_heatmap
+from ad_viewer.analysis.drawing.palette import Tone
 from ad_viewer.analysis.visit import Visit
 from ad_viewer.anatomy.standings import Standing, standings
 from ad_viewer.imaging.gate.verdict import Quality

@@ -8,16 +8,16 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from ad_viewer.analysis import change_wording as words
 from ad_viewer.analysis.analyzer import Analyzer, Case
 from ad_viewer.analysis.batch.job import DEFAULT_OUT
 from ad_viewer.analysis.batch.table import IDENTITY, identity_cells
 from ad_viewer.analysis.batch.task import output_stem
-from ad_viewer.analysis.change import Change
-from ad_viewer.analysis.change_exports import change_record, save_change_table, save_loss_map
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report import write_report
 from ad_viewer.analysis.visit import Visit
+from ad_viewer.analysis.visits import change_wording as words
+from ad_viewer.analysis.visits.change import Change
+from ad_viewer.analysis.visits.change_exports import change_record, save_change_table, save_loss_map
 from ad_viewer.analysis.workup import Workup, work_up
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import UnreadableScanError
@@ -54,7 +54,7 @@ def _change(arguments: Namespace, analyzer: Analyzer | None) -> tuple[Change, Wo
     sources, scans = arguments.paths, []
     with ThreadPoolExecutor(1) as loader:
         if not analyzer:  # torch loads while the scans are read; an analyzer sees to that itself
-            loader.submit(import_module, "ad_viewer.analysis.comparing")
+            loader.submit(import_module, "ad_viewer.analysis.visits.comparing")
         for which, source in zip(("earlier", "later"), sources, strict=True):
             try:
                 scans.append(read_scan(source, every_frame=False))
@@ -62,7 +62,7 @@ def _change(arguments: Namespace, analyzer: Analyzer | None) -> tuple[Change, Wo
                 reason = f"The {which} scan cannot be read. {error}"
                 return Change(Visit(sources[0]), Visit(sources[1]), "failed", reason), None
         earlier, later = map(work_up, sources, scans)
-    from ad_viewer.analysis.comparing import compare_visits
+    from ad_viewer.analysis.visits.comparing import compare_visits
 
     return compare_visits(earlier, later, arguments.years, arguments.age), later
 

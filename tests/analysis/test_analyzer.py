@@ -14,7 +14,7 @@ from nibabel.orientations import axcodes2ornt, io_orientation, ornt_transform
 
 import ad_viewer
 from ad_viewer.analysis.analyzer import Analyzer
-from ad_viewer.analysis.heatmap import build_heatmap
+from ad_viewer.analysis.drawing.heatmap import build_heatmap
 from ad_viewer.analysis.report.wording import limits
 from ad_viewer.analysis.selection import parse_slices
 from ad_viewer.imaging.readers import read_scan

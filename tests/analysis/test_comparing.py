@@ -1,4 +1,4 @@
-"""Real pairs of scans. benchmarks/change.py has the full figures."""
+"""Real pairs of scans. benchmarks/change has the full figures."""
 
 import copy
 from dataclasses import replace
@@ -8,14 +8,14 @@ import nibabel as nib
 import numpy as np
 import pytest
 
-from ad_viewer.analysis import comparing
-from ad_viewer.analysis.change_exports import save_loss_map
-from ad_viewer.analysis.comparing import compare_visits
+from ad_viewer.analysis.visits import comparing
+from ad_viewer.analysis.visits.change_exports import save_loss_map
+from ad_viewer.analysis.visits.comparing import compare_visits
 from ad_viewer.analysis.workup import work_up
 from ad_viewer.imaging.identity import Protocol, Study
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import transform
-from benchmarks import change_losses as losses
+from benchmarks.change import losses
 from tests.imaging.simulate import reduced, with_wide_ventricles
 
 LEFT, RIGHT = "hippocampus_left", "hippocampus_right"

@@ -9,8 +9,8 @@ import SimpleITK as sitk
 
 from ad_viewer.analysis.batch.table import export_table
 from ad_viewer.analysis.batch.task import output_stem
+from ad_viewer.analysis.drawing.heatmap import Heatmap
 from ad_viewer.analysis.exports import save_heatmap, save_segmentation, to_json
-from ad_viewer.analysis.heatmap import Heatmap
 from ad_viewer.anatomy.structures import BY_KEY
 from ad_viewer.anatomy.volumes import Anatomy
 from ad_viewer.imaging.readers import read_scan

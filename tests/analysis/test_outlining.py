@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from skimage.color import rgb2hsv
 
-from ad_viewer.analysis.outlining import outline_codes, percentile_legend, section_labels
-from ad_viewer.analysis.palette import OUTLINE_COLOURS
+from ad_viewer.analysis.drawing.outlining import outline_codes, percentile_legend, section_labels
+from ad_viewer.analysis.drawing.palette import OUTLINE_COLOURS
 from ad_viewer.anatomy.label_map import LabelMap
 from ad_viewer.anatomy.structures import BY_KEY, NUMBERS
 from ad_viewer.imaging.scan import Grid

@@ -4,15 +4,15 @@ from datetime import date
 
 import pytest
 
-from ad_viewer.analysis import change_wording as words
-from ad_viewer.analysis.change import Change, VolumeChange
-from ad_viewer.analysis.pairing import (
+from ad_viewer.analysis.visit import Visit
+from ad_viewer.analysis.visits import change_wording as words
+from ad_viewer.analysis.visits.change import Change, VolumeChange
+from ad_viewer.analysis.visits.pairing import (
     NotComparableError,
     check_identity,
     interval,
     protocol_differences,
 )
-from ad_viewer.analysis.visit import Visit
 from ad_viewer.imaging.identity import Patient, Protocol, Study
 
 BORN = date(1950, 2, 3)

@@ -4,8 +4,8 @@ import nibabel as nib
 import numpy as np
 import pytest
 
-from ad_viewer.analysis.heatmap import Heatmap
-from ad_viewer.analysis.regions import region_at, region_heats, region_row
+from ad_viewer.analysis.drawing.heatmap import Heatmap
+from ad_viewer.analysis.drawing.regions import region_at, region_heats, region_row
 from ad_viewer.anatomy.label_map import LabelMap
 from ad_viewer.anatomy.structures import BY_KEY
 from ad_viewer.anatomy.volumes import Anatomy

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from nibabel.processing import resample_from_to
 from PIL import Image
 
-from ad_viewer.analysis.sections import (
+from ad_viewer.analysis.drawing.sections import (
     Space,
     auto_window,
     heat_scale,

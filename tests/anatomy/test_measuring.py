@@ -1,4 +1,4 @@
-"""The shipped segmenter on real heads. benchmarks/segmenter.py has the full figures."""
+"""The shipped segmenter on real heads. benchmarks/scans/segmenter.py has the full figures."""
 
 from dataclasses import replace
 

@@ -14,7 +14,7 @@ from trainer.cohort.labelling import Entry
 from trainer.cohort.problems import counted, examples
 
 # With the mean picture removed, OASIS's neighbouring slices lie well above this and different
-# people well below: see benchmarks/grouping.py.
+# people well below: see benchmarks/studies/grouping.py.
 NEIGHBOUR_CORRELATION = 0.72
 # Stricter than the search for a model's training subjects, where a false match only leaves one
 # person unscored. Here it would merge two people, and a large cohort has millions of pairs.

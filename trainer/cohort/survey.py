@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ad_viewer.analysis.sections import Space, auto_window, to_grey
+from ad_viewer.analysis.drawing.sections import Space, auto_window, to_grey
 from ad_viewer.imaging.formats.discovery import Findings, search
 from ad_viewer.imaging.formats.sources import PICTURE_SUFFIXES
 from ad_viewer.imaging.readers import read_scan

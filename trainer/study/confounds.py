@@ -21,7 +21,7 @@ from trainer.evaluate.statistics import estimate
 from trainer.study.people import UNKNOWN, Facts
 
 PLACES = ("site", "scanner", "scan_geometry")
-# benchmarks/confounds.py measures the false alarms and misses that these give.
+# benchmarks/studies/confounds.py measures the false alarms and misses that these give.
 _MOST_OF_IT = 0.5  # of the AUC above chance
 _P_ACCOUNTS = 0.05
 _P_SURVIVES = 0.01  # one-sided. Once the strata account for most, the burden is the model's.

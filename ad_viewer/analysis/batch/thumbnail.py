@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from ad_viewer.analysis.sections import plane_axes, to_grey
+from ad_viewer.analysis.drawing.sections import plane_axes, to_grey
 from ad_viewer.imaging.mni.template import BRAIN_CENTRE, template_at
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import PLANES, Array, Scan

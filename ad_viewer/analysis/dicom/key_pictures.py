@@ -10,13 +10,13 @@ from pydicom.dataset import Dataset
 from scipy import ndimage
 
 from ad_viewer.analysis.dicom.origin import EQUIPMENT, MAKER, Origin, derived_uid
+from ad_viewer.analysis.drawing.palette import OUTLINE_COLOURS, SEEN_OUTLINE
+from ad_viewer.analysis.drawing.regions import key_levels
+from ad_viewer.analysis.drawing.sections import Space, auto_window, plane_axes, tinted, to_grey
 from ad_viewer.analysis.exports import outlines_of
-from ad_viewer.analysis.palette import OUTLINE_COLOURS, SEEN_OUTLINE
-from ad_viewer.analysis.regions import key_levels
 from ad_viewer.analysis.report.volume_wording import by_title, explanation, listed
 from ad_viewer.analysis.report.wording import RESEARCH_ONLY, SEEN_NOTE, evidence_for, headline
 from ad_viewer.analysis.result import Result
-from ad_viewer.analysis.sections import Space, auto_window, plane_axes, tinted, to_grey
 from ad_viewer.anatomy.structures import BY_KEY, MEDIAL_TEMPORAL, SIDES, STRUCTURES, TISSUES
 from ad_viewer.imaging.mni.template import BRAIN_CENTRE
 from ad_viewer.imaging.resampling import Volume, transform

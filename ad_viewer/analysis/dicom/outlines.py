@@ -8,7 +8,7 @@ from pydicom.sr.codedict import codes
 from ad_viewer import __version__
 from ad_viewer.analysis.dicom.origin import EQUIPMENT, MAKER, Origin
 from ad_viewer.analysis.dicom.terms import SIDE_TERMS, own_scheme, tissue_term
-from ad_viewer.analysis.palette import OUTLINE_COLOURS
+from ad_viewer.analysis.drawing.palette import OUTLINE_COLOURS
 from ad_viewer.anatomy.structures import NUMBERS, STRUCTURES, Structure
 from ad_viewer.anatomy.volumes import Anatomy
 from ad_viewer.imaging.scan import Grid

@@ -8,7 +8,6 @@ import highdicom as hd
 from pydicom.dataset import Dataset
 from pydicom.uid import EncapsulatedPDFStorage, ExplicitVRLittleEndian
 
-from ad_viewer.analysis.change import Change, PastVisit
 from ad_viewer.analysis.dicom import RESULT_FILES
 from ad_viewer.analysis.dicom.key_pictures import key_pictures
 from ad_viewer.analysis.dicom.origin import EQUIPMENT, MAKER, Origin
@@ -18,6 +17,7 @@ from ad_viewer.analysis.findings import Findings
 from ad_viewer.analysis.report.pages.contents import Contents
 from ad_viewer.analysis.report.pages.document import make_pdf
 from ad_viewer.analysis.result import Result
+from ad_viewer.analysis.visits.change import Change, PastVisit
 from ad_viewer.imaging.formats.dicom.originals import source_images
 from ad_viewer.imaging.formats.sources import OUTPUT_MARKER
 from ad_viewer.imaging.scan import Scan

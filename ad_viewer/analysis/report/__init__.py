@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from ad_viewer.runtime.files import atomic_path
 
 if TYPE_CHECKING:  # the window reads this package's wording at launch, long before any PDF
-    from ad_viewer.analysis.change import Change, PastVisit
     from ad_viewer.analysis.findings import Findings
     from ad_viewer.analysis.result import Result
+    from ad_viewer.analysis.visits.change import Change, PastVisit
     from ad_viewer.imaging.scan import Scan
 
 

@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ad_viewer.analysis.change import Change, VolumeChange
-from ad_viewer.analysis.change_wording import Verdict, signed_percent, verdict
 from ad_viewer.analysis.report.volume_wording import by_title, names
 from ad_viewer.analysis.report.wording import allowance, percent, stage
 from ad_viewer.analysis.result import Result
+from ad_viewer.analysis.visits.change import Change, VolumeChange
+from ad_viewer.analysis.visits.change_wording import Verdict, signed_percent, verdict
 from ad_viewer.models.manifest import Manifest
 
 _MOST_NAMED = 3

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # the window reads this module at launch, before it needs SciPy or pydantic
-    from ad_viewer.analysis.change import Change, PastVisit
     from ad_viewer.analysis.result import Result
+    from ad_viewer.analysis.visits.change import Change, PastVisit
 
 _SAME_AGE = 0.01  # years
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:  # the window reads this module at launch, before it needs SciPy or pydantic
-    from ad_viewer.analysis.change import VolumeChange
     from ad_viewer.analysis.result import Result
+    from ad_viewer.analysis.visits.change import VolumeChange
     from ad_viewer.anatomy.standings import Standing
 
 Row = TypeVar("Row", "Standing", "VolumeChange")

@@ -11,7 +11,7 @@ from ad_viewer.analysis.report.privacy import identifies
 from ad_viewer.imaging.identity import Patient
 
 if TYPE_CHECKING:  # the window reads this module at launch, before it needs SciPy or pydantic
-    from ad_viewer.analysis.heatmap import Heatmap
+    from ad_viewer.analysis.drawing.heatmap import Heatmap
     from ad_viewer.analysis.result import Result
     from ad_viewer.models.manifest import Manifest
 

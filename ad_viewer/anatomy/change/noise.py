@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-# Percent that 19 of 20 rescans stay within, from benchmarks/change.py. Five pairs are few, so the
+# Percent that 19 of 20 rescans stay within, from benchmarks/change. Five pairs are few, so the
 # lobes share the widest of their limits, and no part of the brain has less than 1.
 RESCAN_PERCENT = {
     "brain": 0.5,

@@ -11,7 +11,7 @@ from PIL import Image
 import ad_viewer
 from ad_viewer import gui
 from ad_viewer.analysis.batch.table import export_table
-from ad_viewer.analysis.sections import auto_window, to_grey
+from ad_viewer.analysis.drawing.sections import auto_window, to_grey
 from ad_viewer.cli.self_test.checking import PATIENCE_SECONDS, require, wait_for
 from ad_viewer.gui.batch import BatchDialog
 from ad_viewer.gui.shell.main_window import MainWindow

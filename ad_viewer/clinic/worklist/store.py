@@ -22,8 +22,8 @@ from ad_viewer.clinic.worklist.rows import Listed, Sighting, State, Summary
 from ad_viewer.imaging.scan import Scan
 
 if TYPE_CHECKING:
-    from ad_viewer.analysis.change import PastVisit
     from ad_viewer.analysis.result import Result
+    from ad_viewer.analysis.visits.change import PastVisit
 
 _OPEN_AT_ONCE = 8  # visits whose findings are remembered as last read or written
 _YEAR = datetime.timedelta(days=365.25)
@@ -155,7 +155,7 @@ class Worklist:
 
     def history(self, id: int) -> list[PastVisit]:
         """The patient's other visits that have volumes, and an age or a date that gives one."""
-        from ad_viewer.analysis.change import PastVisit
+        from ad_viewer.analysis.visits.change import PastVisit
 
         rows, found = self.visits_of(id), []
         now = next((row for row in rows if row.id == id), None)

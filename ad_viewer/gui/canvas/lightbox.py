@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.analysis.sections import Space
+from ad_viewer.analysis.drawing.sections import Space
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import draw_text, plain_label

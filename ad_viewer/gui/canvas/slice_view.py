@@ -13,8 +13,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
+from ad_viewer.analysis.drawing.sections import Space, plane_axes
 from ad_viewer.analysis.findings import Point
-from ad_viewer.analysis.sections import Space, plane_axes
 from ad_viewer.gui.canvas.marks import REACH, Mark, handle_at, paint_marks
 from ad_viewer.gui.state.beside.companion import Companion
 from ad_viewer.gui.state.session import Session

@@ -15,10 +15,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ad_viewer.analysis.outlining import percentile_legend
-from ad_viewer.analysis.palette import SEEN_OUTLINE, Tone
+from ad_viewer.analysis.drawing.outlining import percentile_legend
+from ad_viewer.analysis.drawing.palette import SEEN_OUTLINE, Tone
+from ad_viewer.analysis.drawing.sections import LOSS_PERCENTS, LOSS_TONE, heat_scale
 from ad_viewer.analysis.report.wording import SEEN_NOTE, evidence_for
-from ad_viewer.analysis.sections import LOSS_PERCENTS, LOSS_TONE, heat_scale
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import button, fill_combo, plain_label

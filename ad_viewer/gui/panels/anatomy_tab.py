@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from ad_viewer.analysis.report import volume_wording as words
 from ad_viewer.anatomy.standings import Standing, missing_percentiles
-from ad_viewer.gui.state.record import Record
+from ad_viewer.gui.state.reading.record import Record
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import fill_combo, plain_label, show_text

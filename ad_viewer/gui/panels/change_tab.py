@@ -3,9 +3,9 @@
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QHBoxLayout, QVBoxLayout, QWidget
 
-from ad_viewer.analysis import change_wording as words
-from ad_viewer.analysis.change import Change
-from ad_viewer.gui.state.record import Record
+from ad_viewer.analysis.visits import change_wording as words
+from ad_viewer.analysis.visits.change import Change
+from ad_viewer.gui.state.reading.record import Record
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import button, plain_label, plain_tooltip, set_role, show_text

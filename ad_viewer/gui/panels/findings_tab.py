@@ -17,8 +17,8 @@ from PySide6.QtWidgets import (
 )
 
 from ad_viewer.analysis.findings import SCALES, TOOL_TITLES, KeyImage, Measurement
-from ad_viewer.gui.state import places
-from ad_viewer.gui.state.record import Record
+from ad_viewer.gui.state.reading import places
+from ad_viewer.gui.state.reading.record import Record
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.controls import button, plain_label, set_role, show_text
 from ad_viewer.gui.widgets.lazy_panel import Panel

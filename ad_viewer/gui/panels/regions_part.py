@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QVBoxLayout
 
-from ad_viewer.analysis.regions import (
+from ad_viewer.analysis.drawing.regions import (
     REGIONS_NOTE,
     RegionHeat,
     region_headings,

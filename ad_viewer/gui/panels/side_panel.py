@@ -20,7 +20,7 @@ from ad_viewer.analysis.report.wording import GRADES
 from ad_viewer.gui.panels.findings_tab import FindingsTab
 from ad_viewer.gui.panels.quality_tab import GRADE_ROLES, QualityTab
 from ad_viewer.gui.panels.result_tab import ResultTab
-from ad_viewer.gui.state.record import Record
+from ad_viewer.gui.state.reading.record import Record
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.controls import (
     button,

@@ -10,8 +10,8 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QWidget
 
 from ad_viewer.analysis.findings import Tool
-from ad_viewer.gui.state.places import SCALE_KEYS, take_tool
-from ad_viewer.gui.state.record import Record
+from ad_viewer.gui.state.reading.places import SCALE_KEYS, take_tool
+from ad_viewer.gui.state.reading.record import Record
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.state.view_state import Layout
 from ad_viewer.imaging.scan import PLANES

@@ -13,7 +13,7 @@ from ad_viewer.gui.shell.series_chooser import SeriesChooser
 from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.state.captions import file_name
 from ad_viewer.gui.state.loader import Choice
-from ad_viewer.gui.state.record import Record
+from ad_viewer.gui.state.reading.record import Record
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.controls import show_error
 from ad_viewer.imaging.formats import neighbours

@@ -7,9 +7,9 @@ from inspect import getmembers
 
 _MODULES = (
     "contourpy",
-    "ad_viewer.analysis.regions",
+    "ad_viewer.analysis.drawing.regions",
     "ad_viewer.imaging.formats.nifti",
-    "ad_viewer.analysis.beside",
+    "ad_viewer.analysis.visits.beside",
     "ad_viewer.analysis.exports",
     "ad_viewer.gui.panels.evidence_tab",
     "ad_viewer.gui.panels.change_tab",

@@ -7,8 +7,8 @@ from PySide6.QtCore import QObject, QTimer
 
 from ad_viewer.clinic.cache import needs_fetching
 from ad_viewer.clinic.worklist.rows import Listed
-from ad_viewer.gui.state.record import Record
-from ad_viewer.gui.state.worklist_state import WorklistState
+from ad_viewer.gui.state.reading.record import Record
+from ad_viewer.gui.state.reading.worklist_state import WorklistState
 
 if TYPE_CHECKING:
     from ad_viewer.gui.shell.main_window import MainWindow

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow
 from ad_viewer.analysis.report import report_name, write_report
 from ad_viewer.analysis.report.volume_wording import MEASURING, no_volumes
 from ad_viewer.gui.state.background import Background
-from ad_viewer.gui.state.record import Record
+from ad_viewer.gui.state.reading.record import Record
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.state.settings import open_settings
 from ad_viewer.gui.widgets.controls import show_error

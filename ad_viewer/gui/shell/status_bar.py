@@ -3,8 +3,8 @@
 import numpy as np
 from PySide6.QtWidgets import QSizePolicy, QStatusBar
 
+from ad_viewer.analysis.drawing.sections import Space, transformed
 from ad_viewer.analysis.report.wording import RESEARCH_ONLY
-from ad_viewer.analysis.sections import Space, transformed
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.controls import plain_label
 from ad_viewer.imaging.scan import Array
@@ -55,7 +55,7 @@ class StatusBar(QStatusBar):
             point = transformed(result.to_mni, view.cursor)
             facts.insert(0, f"MNI {_millimetres(point)}")
             if labels := self._session.overlay.labels:
-                from ad_viewer.analysis.regions import region_at
+                from ad_viewer.analysis.drawing.regions import region_at
 
                 facts.insert(0, region_at(labels, view.cursor, scan.sides_known))
         return facts

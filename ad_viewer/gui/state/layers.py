@@ -8,9 +8,9 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 
-from ad_viewer.analysis.outlining import outline_codes
-from ad_viewer.analysis.palette import SEEN_OUTLINE
-from ad_viewer.analysis.sections import Part, Space, outlines, tinted, to_grey, with_loss
+from ad_viewer.analysis.drawing.outlining import outline_codes
+from ad_viewer.analysis.drawing.palette import SEEN_OUTLINE
+from ad_viewer.analysis.drawing.sections import Part, Space, outlines, tinted, to_grey, with_loss
 from ad_viewer.gui.state.beside.companion import Companion
 from ad_viewer.gui.state.overlay_state import OverlayState
 from ad_viewer.gui.state.view_state import ViewState

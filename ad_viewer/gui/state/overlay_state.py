@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from ad_viewer.analysis.outlining import AnatomyStyle, code_colours
-from ad_viewer.analysis.sections import HEAT_OPACITY, HEAT_THRESHOLD
+from ad_viewer.analysis.drawing.outlining import AnatomyStyle, code_colours
+from ad_viewer.analysis.drawing.sections import HEAT_OPACITY, HEAT_THRESHOLD
 from ad_viewer.gui.state.analysis_state import AnalysisState
 
 if TYPE_CHECKING:
-    from ad_viewer.analysis.change import LossMap
-    from ad_viewer.analysis.heatmap import Heatmap
+    from ad_viewer.analysis.drawing.heatmap import Heatmap
+    from ad_viewer.analysis.visits.change import LossMap
     from ad_viewer.anatomy.label_map import LabelMap
     from ad_viewer.imaging.scan import Array
 

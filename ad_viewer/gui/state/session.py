@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
+from ad_viewer.analysis.drawing.sections import Space
 from ad_viewer.analysis.findings import Findings
-from ad_viewer.analysis.sections import Space
 from ad_viewer.gui.state.analysis_state import AnalysisState, HeadStart, Preset
 from ad_viewer.gui.state.beside.comparison import Comparison
 from ad_viewer.gui.state.beside.series import OtherSeries
 from ad_viewer.gui.state.captions import file_name
-from ad_viewer.gui.state.drawing import Drawing
-from ad_viewer.gui.state.findings_state import FindingsState
 from ad_viewer.gui.state.layers import Layers
 from ad_viewer.gui.state.loader import Loaded, Loader
-from ad_viewer.gui.state.look_ahead import LookAhead
 from ad_viewer.gui.state.overlay_state import OverlayState
+from ad_viewer.gui.state.reading.drawing import Drawing
+from ad_viewer.gui.state.reading.findings_state import FindingsState
+from ad_viewer.gui.state.reading.look_ahead import LookAhead
 from ad_viewer.gui.state.settings import open_settings
 from ad_viewer.gui.state.view_state import ViewState
 from ad_viewer.imaging.formats.opening import needs_search
@@ -218,7 +218,7 @@ class Session(QObject):
         result, heatmap, space = self.analysis.scored, self.overlay.heatmap, self.view.aligned
         if not (result and heatmap and space):
             return
-        from ad_viewer.analysis.regions import hottest_spot
+        from ad_viewer.analysis.drawing.regions import hottest_spot
 
         level, voxel = hottest_spot(space, heatmap, result.selection)
         self.view.set_aligned(True)

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from ad_viewer.analysis.drawing.sections import Space, auto_window
 from ad_viewer.analysis.findings import Tool
-from ad_viewer.analysis.sections import Space, auto_window
 from ad_viewer.gui.state.beside.companion import Companion
 from ad_viewer.imaging.scan import PLANES, Array, Plane, Scan
 

@@ -11,8 +11,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
 from ad_viewer.analysis.batch.job import Evaluation
+from ad_viewer.analysis.drawing.palette import class_colour
 from ad_viewer.analysis.exports import Record
-from ad_viewer.analysis.palette import class_colour
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.charts import still_plot
 from ad_viewer.gui.widgets.controls import plain_label

@@ -6,7 +6,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
-from ad_viewer.analysis.palette import ABNORMAL
+from ad_viewer.analysis.drawing.palette import ABNORMAL
 from ad_viewer.anatomy.standings import CHART_PERCENTILES, Standing
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.charts import still_plot

@@ -3,7 +3,7 @@
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from ad_viewer.analysis.palette import class_colour as class_colour
+from ad_viewer.analysis.drawing.palette import class_colour as class_colour
 
 CANVAS = "#000000"
 BACKGROUND = "#14171c"

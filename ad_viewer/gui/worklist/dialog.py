@@ -20,7 +20,7 @@ from ad_viewer.clinic.archive import Watch
 from ad_viewer.clinic.worklist.filling import add_paths, analyse_visits, counted
 from ad_viewer.clinic.worklist.store import Worklist
 from ad_viewer.gui.state.captions import HIDDEN_DETAILS, series_caption
-from ad_viewer.gui.state.worklist_state import WorklistState
+from ad_viewer.gui.state.reading.worklist_state import WorklistState
 from ad_viewer.gui.widgets.controls import button, fit_screen, plain_label, set_role, show_text
 from ad_viewer.gui.worklist.chores import Chores, Work
 from ad_viewer.gui.worklist.parts import Arrangement, NoRows, menu_button

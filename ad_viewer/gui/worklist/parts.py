@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from ad_viewer.clinic.worklist.ordering import Filter, Sort
 from ad_viewer.clinic.worklist.rows import State
-from ad_viewer.gui.state.worklist_state import WorklistState
+from ad_viewer.gui.state.reading.worklist_state import WorklistState
 from ad_viewer.gui.widgets.controls import button, plain_label, set_role
 
 _SUBSETS: dict[str, frozenset[State]] = {

@@ -13,7 +13,7 @@ from ad_viewer.clinic.worklist.filling import counted
 from ad_viewer.clinic.worklist.recognising import stamp_of
 from ad_viewer.clinic.worklist.rows import Listed, State
 from ad_viewer.clinic.worklist.store import Worklist, in_time_order
-from ad_viewer.gui.state.worklist_state import WorklistState
+from ad_viewer.gui.state.reading.worklist_state import WorklistState
 from ad_viewer.gui.widgets.controls import button
 from ad_viewer.gui.worklist.chores import Work
 from ad_viewer.gui.worklist.parts import menu_button

@@ -24,7 +24,7 @@ from ad_viewer.clinic.worklist.ordering import Sort, SortBy
 from ad_viewer.clinic.worklist.recognising import title_of
 from ad_viewer.clinic.worklist.rows import Listed
 from ad_viewer.gui.state.captions import one_line
-from ad_viewer.gui.state.worklist_state import WorklistState
+from ad_viewer.gui.state.reading.worklist_state import WorklistState
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import plain_tooltip
 

@@ -15,12 +15,12 @@ from PIL import Image
 from pypdf import PdfReader
 
 from ad_viewer.analysis.analyzer import Analyzer
-from ad_viewer.analysis.change import Change, PastVisit, VolumeChange
 from ad_viewer.analysis.findings import SCALES, Findings, KeyImage, Measurement
 from ad_viewer.analysis.report import report_name, volume_wording, wording, write_report
 from ad_viewer.analysis.report.trajectory import trajectory
 from ad_viewer.analysis.result import Result
 from ad_viewer.analysis.visit import Visit
+from ad_viewer.analysis.visits.change import Change, PastVisit, VolumeChange
 from ad_viewer.imaging.gate import limits
 from ad_viewer.imaging.identity import Patient, Study
 from ad_viewer.imaging.readers import read_scan

@@ -10,7 +10,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
-from ad_viewer.analysis.heatmap import Heatmap
+from ad_viewer.analysis.drawing.heatmap import Heatmap
 from ad_viewer.analysis.report.wording import headline
 from ad_viewer.analysis.requests import Compute
 from ad_viewer.analysis.result import Result

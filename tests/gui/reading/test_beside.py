@@ -11,8 +11,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 from scipy.spatial.transform import Rotation
 
-from ad_viewer.analysis.change import Change, LossMap, VolumeChange
 from ad_viewer.analysis.requests import Aside, Compare
+from ad_viewer.analysis.visits.change import Change, LossMap, VolumeChange
 from ad_viewer.gui.shell.series_chooser import SeriesChooser
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.runtime.child import TaskFailure

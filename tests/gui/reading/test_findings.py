@@ -11,8 +11,8 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
+from ad_viewer.analysis.drawing.sections import transformed
 from ad_viewer.analysis.findings import SCALES, Findings, Measurement
-from ad_viewer.analysis.sections import transformed
 from ad_viewer.clinic.worklist.database import default_path
 from ad_viewer.clinic.worklist.store import Worklist
 from ad_viewer.runtime.files import SAMPLE_SCAN

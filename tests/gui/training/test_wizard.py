@@ -100,7 +100,9 @@ def test_problems_come_with_remedies_and_block_only_when_fatal(qtbot, wizard, tm
     for said in ("Class 2 has 1 subject", "<i>ghost</i> (line 13)", "Cannot be read"):
         assert said in words(page)
     assert "--set" not in words(page)
-    assert {label.textFormat() for label in page.mapping.problems.findChildren(QLabel)} == {Qt.PlainText}
+    assert {label.textFormat() for label in page.mapping.problems.findChildren(QLabel)} == {
+        Qt.PlainText
+    }
     assert not wizard.next.isEnabled()
 
     click_text(page, "Merge into 1")

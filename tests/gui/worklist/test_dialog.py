@@ -14,7 +14,7 @@ from ad_viewer.gui.archive.centre import ArchiveCentre
 from ad_viewer.gui.archive.refetch_dialog import RefetchDialog
 from ad_viewer.gui.archive.remembered import remember_archive
 from ad_viewer.gui.archive.search_dialog import SearchDialog
-from ad_viewer.gui.state.worklist_state import WorklistState
+from ad_viewer.gui.state.reading.worklist_state import WorklistState
 from ad_viewer.gui.worklist.dialog import WorklistDialog
 from tests.clinic.orthanc import orthanc  # noqa: F401
 from tests.clinic.worklist.visits import ADA, BO, FINDINGS, dicom, found, rows, sighting, study

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ad_viewer.analysis.change import Change, PastVisit
+from ad_viewer.analysis.drawing.sections import Space, auto_window
 from ad_viewer.analysis.findings import Findings
 from ad_viewer.analysis.report.redaction import redacted
 from ad_viewer.analysis.report.wording import scan_name
 from ad_viewer.analysis.result import Result
-from ad_viewer.analysis.sections import Space, auto_window
+from ad_viewer.analysis.visits.change import Change, PastVisit
 from ad_viewer.imaging.identity import Patient
 from ad_viewer.imaging.scan import Scan
 

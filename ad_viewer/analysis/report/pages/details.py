@@ -8,8 +8,9 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable
 
 from ad_viewer import __version__
-from ad_viewer.analysis.heatmap import Heatmap
-from ad_viewer.analysis.regions import key_levels, region_heats
+from ad_viewer.analysis.drawing.heatmap import Heatmap
+from ad_viewer.analysis.drawing.regions import key_levels, region_heats
+from ad_viewer.analysis.drawing.sections import HEAT_THRESHOLD, Space, heat_scale
 from ad_viewer.analysis.report import plain_wording, volume_wording, wording
 from ad_viewer.analysis.report.pages.contents import Contents
 from ad_viewer.analysis.report.pages.pictures import heated, key_images
@@ -28,7 +29,6 @@ from ad_viewer.analysis.report.typesetting.blocks import (
     text,
 )
 from ad_viewer.analysis.result import Result
-from ad_viewer.analysis.sections import HEAT_THRESHOLD, Space, heat_scale
 
 _KEY_SLICES = 5
 _MOST_REGIONS = 3

@@ -12,11 +12,12 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable
 from scipy import ndimage
 
+from ad_viewer.analysis.drawing.heatmap import Heatmap
+from ad_viewer.analysis.drawing.outlining import section_labels
+from ad_viewer.analysis.drawing.palette import OUTLINE_COLOURS, SEEN_OUTLINE
+from ad_viewer.analysis.drawing.sections import Space, outlines, tinted, to_grey, transformed
 from ad_viewer.analysis.exports import outlines_of
 from ad_viewer.analysis.findings import KeyImage
-from ad_viewer.analysis.heatmap import Heatmap
-from ad_viewer.analysis.outlining import section_labels
-from ad_viewer.analysis.palette import OUTLINE_COLOURS, SEEN_OUTLINE
 from ad_viewer.analysis.report.pages.contents import Contents
 from ad_viewer.analysis.report.typesetting.blocks import (
     CAUTION,
@@ -31,7 +32,6 @@ from ad_viewer.analysis.report.typesetting.blocks import (
     text,
 )
 from ad_viewer.analysis.report.typesetting.fonts import BOLD, REGULAR
-from ad_viewer.analysis.sections import Space, outlines, tinted, to_grey, transformed
 from ad_viewer.anatomy.structures import BY_KEY, SIDES
 from ad_viewer.imaging.scan import PLANES, Array, Grid, Plane, Scan
 

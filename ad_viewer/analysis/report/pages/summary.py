@@ -2,8 +2,6 @@
 
 from reportlab.platypus import Flowable
 
-from ad_viewer.analysis.change import Change
-from ad_viewer.analysis.change_wording import interval_text
 from ad_viewer.analysis.findings import SCALES, Findings
 from ad_viewer.analysis.report import plain_wording, volume_wording
 from ad_viewer.analysis.report.pages.contents import Contents
@@ -27,6 +25,8 @@ from ad_viewer.analysis.report.typesetting.blocks import (
 )
 from ad_viewer.analysis.report.typesetting.fonts import BOLD
 from ad_viewer.analysis.result import Result
+from ad_viewer.analysis.visits.change import Change
+from ad_viewer.analysis.visits.change_wording import interval_text
 
 _ANSWER = 8.5  # points: a little below the reader's own words
 

@@ -6,8 +6,6 @@ from typing import Any
 from reportlab.lib.units import mm
 from reportlab.platypus import CondPageBreak, Flowable
 
-from ad_viewer.analysis import change_wording
-from ad_viewer.analysis.change import Change
 from ad_viewer.analysis.report import volume_wording as words
 from ad_viewer.analysis.report.pages.charts import percentile_charts
 from ad_viewer.analysis.report.pages.contents import Contents
@@ -29,6 +27,8 @@ from ad_viewer.analysis.report.typesetting.blocks import (
     text,
 )
 from ad_viewer.analysis.result import Result
+from ad_viewer.analysis.visits import change_wording
+from ad_viewer.analysis.visits.change import Change
 from ad_viewer.anatomy.standings import ABNORMAL_SHARE
 
 _NAME, _SIDE = 35, (15.5, 8, 10.5)  # the columns; a side has an amount, a percentile and a word

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ad_viewer.analysis.sections import Space
+from ad_viewer.analysis.drawing.sections import Space
 from ad_viewer.imaging.scan import Array, Plane, Scan
 
 if TYPE_CHECKING:

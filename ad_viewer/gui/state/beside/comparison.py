@@ -16,7 +16,7 @@ from ad_viewer.imaging.scan import Scan
 from ad_viewer.runtime.child import TaskFailure
 
 if TYPE_CHECKING:
-    from ad_viewer.analysis.change import Change
+    from ad_viewer.analysis.visits.change import Change
 
 
 def _title(which: str, scan: Scan) -> str:
@@ -117,8 +117,8 @@ class Comparison(QObject):
             self.changed.emit()
 
     def _take_reply(self, reply: Aside) -> None:
-        from ad_viewer.analysis.beside import matched_brightness
-        from ad_viewer.analysis.change import Change
+        from ad_viewer.analysis.visits.beside import matched_brightness
+        from ad_viewer.analysis.visits.change import Change
 
         change, earlier, scan = reply.outcome, self._earlier, self._view.scan
         if reply.request != self._request or not (earlier and scan):

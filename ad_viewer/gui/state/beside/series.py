@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from ad_viewer.analysis.sections import Space, auto_window
+from ad_viewer.analysis.drawing.sections import Space, auto_window
 from ad_viewer.gui.state.beside.companion import Companion
 from ad_viewer.gui.state.captions import series_caption
 from ad_viewer.gui.state.loader import Loaded, Loader
@@ -29,7 +29,7 @@ class OtherSeries(QObject):
             self.refused.emit(why)
 
     def _show(self, loaded: Loaded) -> None:
-        from ad_viewer.analysis.beside import acquired_plane, why_not_same_study
+        from ad_viewer.analysis.visits.beside import acquired_plane, why_not_same_study
 
         scan, other = self._view.scan, loaded.scan
         assert scan

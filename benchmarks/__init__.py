@@ -1,0 +1,1 @@
+"""The commands behind every measured figure. Run them with `python -m`, from the checkout."""

@@ -1,0 +1,1 @@
+"""How well change between visits is measured."""

@@ -1,0 +1,52 @@
+"""One scan as another scanner, another tool or a careless export might have left it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from nibabel.eulerangles import euler2mat
+from scipy import ndimage
+
+from ad_viewer.imaging.resampling import Volume, translation
+from ad_viewer.imaging.scan import Scan
+from benchmarks.change.pairs import paths, rescans_of
+from benchmarks.scans.variants import at_2_mm, spoilings
+
+_SPOILED = {
+    "gamma_low": "Under a gamma curve of 0.5",
+    "gamma_high": "Under a gamma curve of 1.6",
+    "moved_2mm": "Spoiled by a move of 2 mm",
+    "blurred": "Blurred by 1.3 mm",
+    "noisy_air": "With noisy air, as MP2RAGE",
+    "fluid_zeroed": "With its fluid set to zero",
+}
+
+
+def forms(shared: Path, person: str) -> Iterator[tuple[str, Scan]]:
+    second = rescans_of(shared, person)[1]
+    scan, values = second.scan, second.scan.volume.astype(np.float32)
+    labels = second.visit.anatomy.labels.on(scan.grid)
+    white = np.median(values[labels == 30])
+
+    def holding(new: np.ndarray) -> Scan:
+        return replace(scan, voxels=new.astype(np.float32)[..., None])
+
+    centre = scan.affine @ [*np.divide(scan.grid.shape, 2), 1]
+    turn = translation(centre[:3])
+    turn[:3, :3] = euler2mat(*np.radians([6, -5, 12]))
+    turned = Volume(values, turn @ translation(-centre[:3]) @ scan.affine)
+    yield "Turned by 14 degrees, and resampled", holding(turned.on(scan.grid, outside=0))
+    scaled = np.diag([1.01, 0.995, 1.015, 1]) @ scan.affine
+    yield "2% larger, by the scanner's drift", replace(scan, affine=scaled)
+    x, y, z = np.ogrid[tuple(slice(-1, 1, n * 1j) for n in values.shape)]
+    yield "Shaded by 40%", holding(values * np.exp(0.2 * (x - z) - 0.5 * (x * x + y * y + z * z)))
+    noise = 0.08 * white * np.random.default_rng(0).standard_normal((2, *values.shape), np.float32)
+    yield "With 8% more noise", holding(np.hypot(values + noise[0], noise[1]))
+    darker = np.interp(values / white, [0, 0.3, 0.7, 1, 9], [0, 0.2, 0.58, 1, 9])
+    yield "With darker grey matter and fluid", holding(darker)
+    yield "Stripped", holding(values * ndimage.binary_dilation(labels > 1, iterations=2))
+    yield "At 2 mm", at_2_mm(scan)
+    for name, spoiled in spoilings(shared, paths(shared, person)[1].name):
+        if name in _SPOILED:
+            yield _SPOILED[name], spoiled

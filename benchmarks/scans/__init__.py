@@ -1,0 +1,1 @@
+"""How well single scans are aligned, gated, outlined and scored."""

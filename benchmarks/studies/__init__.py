@@ -1,0 +1,1 @@
+"""The trainer on real cohorts: grouping, confounds and the published methods."""
