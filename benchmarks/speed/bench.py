@@ -25,7 +25,7 @@ DISPLAY = ("xvfb-run", "-a", "-s", "-screen 0 1366x768x24 -noreset")
 
 def output(*command: object, version: Path = ROOT) -> Any:
     """The JSON that a script prints, with the AD Viewer in that folder."""
-    environment = os.environ | {"PYTHONFAULTHANDLER": "1", "PYTHONPATH": str(ROOT)}
+    environment = os.environ | {"PYTHONFAULTHANDLER": "1", "PYTHONPATH": f"{version}:{ROOT}"}
     run = subprocess.run(
         list(map(str, command)), capture_output=True, text=True, env=environment, cwd=version
     )

@@ -25,6 +25,9 @@ def watch(head: str) -> None:
     session, times, start = window.session, [], [STARTED]
 
     def look() -> None:
+        if session.analysis.error:
+            print(session.analysis.error, flush=True)
+            os._exit(1)
         if start and session.analysis.scored and not session.reading:
             window.repaint()
             times.append(time.perf_counter() - start.pop())

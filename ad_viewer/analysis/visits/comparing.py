@@ -5,8 +5,8 @@ import numpy as np
 from ad_viewer.analysis.visits.change import Change, LossMap, VolumeChange
 from ad_viewer.analysis.visits.pair_doubts import contrast_power, doubts_of
 from ad_viewer.analysis.visits.pairing import NotComparableError, check_identity, interval
+from ad_viewer.analysis.visits.rates import at_age
 from ad_viewer.analysis.workup import VolumeWorkup, Workup
-from ad_viewer.anatomy.change import ageing
 from ad_viewer.anatomy.change.head import head_of
 from ad_viewer.anatomy.change.noise import Doubt, local_noise_percent, noise_percent
 from ad_viewer.anatomy.change.recognising import match
@@ -36,7 +36,8 @@ def compare_visits(
     `years` counts only where the scans carry no dates. `age` is that at the later visit.
     """
     try:
-        return _compare(earlier, later, years, age)
+        change = _compare(earlier, later, years)
+        return at_age(change, later.visit.patient.age if age is None else age)
     except NotComparableError as error:
         return Change(earlier.visit, later.visit, "refused", str(error))
     except Exception as error:
@@ -44,7 +45,7 @@ def compare_visits(
         return Change(earlier.visit, later.visit, "failed", reason)
 
 
-def _compare(earlier: Workup, later: Workup, years: float | None, age: float | None) -> Change:
+def _compare(earlier: Workup, later: Workup, years: float | None) -> Change:
     notes = check_identity(earlier.visit.patient, later.visit.patient)
     apart = interval(earlier.visit, later.visit, years)
     earlier, before, old_labels = _measured(earlier, "earlier")
@@ -63,8 +64,6 @@ def _compare(earlier: Workup, later: Workup, years: float | None, age: float | N
     sided = earlier.visit.sides_known and later.visit.sides_known
     if sided and found.mirrored:
         sided, notes = False, (*notes, MIRRORED)
-    if age is None:
-        age = later.visit.patient.age
 
     volumes, withheld, signs = {}, {}, np.full(NUMBERS, np.nan)
     for old, new in zip(*(standings(a, None, "", sided) for a in (before, after)), strict=True):
@@ -73,7 +72,7 @@ def _compare(earlier: Workup, later: Workup, years: float | None, age: float | N
         if reason := _why_withheld(old, new, registration):
             withheld[new.key] = reason
         else:
-            row = volumes[new.key] = _row(new, registration, doubts, age)
+            row = volumes[new.key] = _row(new, registration, doubts)
             signs[list(new.numbers)] = np.sign(row.percent) * row.beyond_noise
     loss = registration.local.where_sure(signs, local_noise_percent(doubts))
     return Change(
@@ -111,11 +110,8 @@ def _why_withheld(old: Standing, new: Standing, registration: Registration) -> s
     return MISPLACED if registration.local.share_misplaced(_numbers(new)) > _MISPLACED_SHARE else ""
 
 
-def _row(
-    standing: Standing, registration: Registration, doubts: list[Doubt], age: float | None
-) -> VolumeChange:
+def _row(standing: Standing, registration: Registration, doubts: list[Doubt]) -> VolumeChange:
     parts = [BY_NUMBER[number] for number in standing.numbers]
-    keys = [part.key for part in parts] or [BRAIN]
     before, after = registration.millilitres[:, _numbers(standing)].sum(axis=1).tolist()
     mean, fluid = (before + after) / 2, standing.atrophy_is == "high"
     return VolumeChange(
@@ -123,8 +119,6 @@ def _row(
         standing.title,
         standing.side,
         100 * (after - before) / mean,
-        noise_percent(parts[0].tissue.key if parts else BRAIN, mean / len(keys), doubts),
-        ageing.usual_per_year(keys, age, fluid),
-        ageing.disease_per_year(keys),
-        fluid,
+        noise_percent(parts[0].tissue.key if parts else BRAIN, mean / max(len(parts), 1), doubts),
+        fluid=fluid,
     )

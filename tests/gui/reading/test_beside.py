@@ -132,6 +132,9 @@ def test_undated_visits_get_their_rates_once_the_years_are_typed(scored, ask, ch
     assert "faster than normal ageing" in tab.caption.text()
     ages, volumes = tab.chart.visits.getData()
     assert ages.tolist() == [68, 70] and volumes[0] > 1.08 * volumes[1]
+    scored.side.age.selectAll()
+    QTest.keyClicks(scored.side.age, "30")
+    assert abs(scored.session.comparison.change.volumes["hippocampus_left"].usual_per_year) < 0.3
 
 
 @pytest.mark.parametrize("crashed", [False, True])

@@ -43,7 +43,7 @@ class Comparison(QObject):
         self._is_meant: Callable[[Loaded], bool] | None = None
         analysis.worker.replied_aside.connect(self._take_reply)
         analysis.restarted.connect(self._send)
-        analysis.changed.connect(self._follow_worker)
+        analysis.changed.connect(self._follow_analysis)
 
     @property
     def busy(self) -> bool:
@@ -112,8 +112,13 @@ class Comparison(QObject):
             self._analysis.worker.send(self._request)
         self.changed.emit()
 
-    def _follow_worker(self) -> None:
-        if self._request and self._analysis.error:
+    def _follow_analysis(self) -> None:
+        if self.change and (result := self._analysis.result):
+            from ad_viewer.analysis.visits.rates import at_age
+
+            self.change = at_age(self.change, result.age)
+            self.changed.emit()
+        elif self._request and self._analysis.error:
             self.changed.emit()
 
     def _take_reply(self, reply: Aside) -> None:
@@ -142,6 +147,7 @@ class Comparison(QObject):
         self._overlay.set_loss(change.loss)
         if self._view.companion is None:
             self._view.set_companion(self.companion)
+        self._follow_analysis()
         self.changed.emit()
         if self._asked_for:
             self.show()
