@@ -45,7 +45,9 @@ def main(task: str, head: str) -> dict[str, float]:
         "next_slice_ms": 1000 * seconds(step, 40),
         "launch_s": warm_seconds(
             lambda: subprocess.run(
-                [sys.executable, "-m", __spec__.name, "launch", head], check=True
+                [sys.executable, "-m", __spec__.name, "launch", head],
+                check=True,
+                capture_output=True,
             )
         ),
     }

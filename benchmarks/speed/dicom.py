@@ -7,6 +7,7 @@ that of FILE. Both sides find the files in the system's cache, and neither remem
 """
 
 import argparse
+import gc
 import os
 import resource
 import statistics
@@ -107,6 +108,7 @@ def rows(
     folder: Path, like: Path | None = None, clock: Callable[[], float] = time.perf_counter
 ) -> Iterator[Row]:
     make_inputs(folder, like)
+    gc.set_threshold(100_000)  # as `ad-viewer` does in every mode
     one, disc = folder / "series", folder / "disc"
     ours, peer = in_turns(clock, lambda: read_scan(one), lambda: dcm2niix(one))
     yield Row("Reading a DICOM series of 176 slices", "s", ours, peer, ratio=1)

@@ -78,9 +78,13 @@ class Space:
     def _from_world(self) -> Array:
         return np.linalg.inv(self.grid.affine)
 
+    @cached_property
+    def _last(self) -> Array:
+        return np.array(self.grid.shape) - 1
+
     @property
     def centre(self) -> Array:
-        return (np.array(self.grid.shape) - 1) / 2
+        return self._last / 2
 
     def to_world(self, voxels: Array) -> Array:
         return transformed(self.grid.affine, voxels)
@@ -89,7 +93,7 @@ class Space:
         return transformed(self._from_world, world)
 
     def nearest_voxel(self, world: Array) -> Array:
-        return np.clip(np.rint(self.to_voxel(world)), 0, np.array(self.grid.shape) - 1).astype(int)
+        return np.minimum(np.maximum(np.rint(self.to_voxel(world)), 0), self._last).astype(int)
 
     def count(self, plane: Plane) -> int:
         return self.grid.shape[PLANES.index(plane)]
@@ -125,19 +129,11 @@ class Space:
         if not self.resampled:
             shown = volume if self.scan.colour is None else self.scan.colour
             return np.moveaxis(shown, PLANES.index(plane), 0)[index]
-        from scipy import ndimage  # slow to import, and the first image does not need it
+        from ad_viewer.imaging.resampling import Volume  # the first image needs no SciPy
 
         across, up, _ = plane_axes(plane)
         grid = self.plane_grid(plane, index, self.grid.shape[across], self.grid.shape[up])
-        to_scan = np.linalg.inv(self.scan.affine) @ grid.affine
-        return ndimage.affine_transform(
-            volume,
-            to_scan,
-            output_shape=grid.shape,
-            output=np.float32,
-            order=1,
-            mode="grid-constant",
-        )[..., 0]
+        return Volume(volume, self.scan.affine).on(grid, outside=0)[..., 0]
 
     def overlay_grid(self, plane: Plane, index: int) -> Grid:
         """About a sample a millimetre over the same rectangle as the section."""

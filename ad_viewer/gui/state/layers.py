@@ -53,6 +53,9 @@ class Layers:
         self._template = keep(self._trace_template)
         self._codes = keep(self._draw_codes)
         self._loss = keep(self._draw_loss)
+        self._palette = keep(lambda: [QColor(*x).rgba() for x in overlay.label_colours.tolist()])
+        overlay.style_changed.connect(self._palette.cache_clear)
+        overlay.standings_changed.connect(self._palette.cache_clear)
         overlay.labels_changed.connect(self._codes.cache_clear)
         view.space_changed.connect(self._codes.cache_clear)
         view.space_changed.connect(self._forget_all)
@@ -113,7 +116,7 @@ class Layers:
         box = placed.inverted()[0].mapRect(QRectF(pixels))
         part = (round(box.x(), 6), round(box.y(), 6), round(box.width(), 6), round(box.height(), 6))
         image = self._codes(space, plane, index, pixels.width(), pixels.height(), part)
-        image.setColorTable([QColor(*x).rgba() for x in self._overlay.label_colours.tolist()])
+        image.setColorTable(self._palette())
         painter.drawImage(box, image)
 
     @staticmethod

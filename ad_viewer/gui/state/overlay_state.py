@@ -20,6 +20,7 @@ _NEXT_STYLE: dict[AnatomyStyle, AnatomyStyle] = {"none": "outlines", "outlines":
 class OverlayState(QObject):
     heatmap_changed = Signal()
     labels_changed = Signal()
+    standings_changed = Signal()  # perhaps: they follow the age and sex
     style_changed = Signal()
 
     def __init__(self, analysis: AnalysisState) -> None:
@@ -98,6 +99,7 @@ class OverlayState(QObject):
         self.style_changed.emit()
 
     def _refresh(self) -> None:
+        self.standings_changed.emit()
         if self._analysis.labels is not self.labels:
             self.labels, self.structure = self._analysis.labels, None
             self.labels_changed.emit()
