@@ -143,6 +143,9 @@ def _run_with_display(arguments: argparse.Namespace) -> int:
         from ad_viewer.cli.self_test import self_test
 
         return self_test()
+    from ad_viewer.gui.state.worker_link import start_early
+
+    start_early(arguments.model or BUNDLED_MODEL)
     from ad_viewer.gui.shell.app import run
     from ad_viewer.gui.shell.crash_dialog import report_crashes
 

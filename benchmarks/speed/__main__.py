@@ -68,12 +68,15 @@ def cold(bench: Bench) -> Iterator[Row]:
 
 
 def answer(bench: Bench) -> Iterator[Row]:
-    def medians(version: Path) -> dict[str, float]:
-        script = *DISPLAY, sys.executable, "-m", "benchmarks.speed.first_answer", bench.head()
-        runs = [output(*script, version=version) for _ in range(4)][1:]
-        return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
-
-    runs, before = both_precisions(partial(medians, ROOT)), medians(bench.release)
+    script = partial(
+        output, *DISPLAY, sys.executable, "-m", "benchmarks.speed.first_answer", bench.head()
+    )
+    # In turns, since the difference is smaller than a machine's drift. The first round warms.
+    rounds = [(*both_precisions(script), script(version=bench.release)) for _ in range(4)][1:]
+    *runs, before = (
+        {key: statistics.median(run[key] for run in side) for key in side[0]}
+        for side in zip(*rounds, strict=True)
+    )
     for key, when in (("warm", "in an open window"), ("cold", "from the launch")):
         work = f"Probabilities on screen, {when}"
         yield paired(work, "s", runs, lambda run, key=key: run[key], peer=before[key], ratio=1)

@@ -3,6 +3,8 @@
 import pickle
 from functools import partial
 from itertools import count
+from pathlib import Path
+from threading import Thread
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -21,6 +23,17 @@ def _ask(process: Worker, request: Request) -> object:
     return pickle.loads(process.call(pickle.dumps((answer, request)), _PATIENCE_SECONDS))
 
 
+_early: list[tuple[Worker, Thread]] = []
+
+
+def start_early(model: Path) -> None:
+    """Have the first worker load the model while the window's own modules are imported."""
+    process = Worker(usable_cores())
+    warming = Thread(target=_ask, args=(process, Open(model, None, 0)), daemon=True)
+    warming.start()
+    _early.append((process, warming))
+
+
 class WarmWorker(QObject):
     """Of each kind of request the newest wins, and only replies about the newest scan come out."""
 
@@ -31,6 +44,9 @@ class WarmWorker(QObject):
         super().__init__(parent)
         self._process: Worker | None = None
         self._calls = Background(self)
+        if _early:
+            self._process, warming = _early.pop()
+            self._calls.run(warming.join, lambda _: self._next(), lambda _: self._next())
         self._waiting: dict[type, Request] = {}
         self._ticket = 0  # counts the scans
         self.readings = count(1)  # numbers for `Open.reading`
