@@ -86,6 +86,13 @@ def two_visits(bench: Bench) -> Iterator[Row]:
     yield from change.rows(bench)
 
 
+def compare(bench: Bench) -> Iterator[Row]:
+    command = [*self_command(), "--compare", bench.head(1, 1), bench.head(1, 2), "--json"]
+    run = partial(subprocess.run, command, check=True, capture_output=True)
+    runs = both_precisions(partial(warm_seconds, run))
+    yield paired("Two 1 mm visits to their change, from a cold command line", "s", runs, float)
+
+
 def discs(bench: Bench) -> Iterator[Row]:
     yield from dicom.rows(bench.home / "dicom")
 
@@ -180,7 +187,7 @@ def training(bench: Bench) -> Iterator[Row]:
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     group.__name__: group
     for group in (
-        *(warm, cold, answer, two_visits, discs, report, reading, worklist),
+        *(warm, cold, answer, two_visits, compare, discs, report, reading, worklist),
         *(window, batch, training),
     )
 }

@@ -13,7 +13,6 @@ if TYPE_CHECKING:  # the window reads this module at launch, before it needs Sci
 Row = TypeVar("Row", "Standing", "VolumeChange")
 
 MEASURING = "Measuring the volumes…"
-BANDS_NOTE = "Bands: percentiles 5, 25, 50, 75 and 95 of healthy adults."
 _RATIO_NOTES = {
     "low": "The hippocampus's share of itself and its temporal horn. Atrophy lowers it.",
     None: "Left less right, as a share of their mean.",

@@ -57,11 +57,6 @@ class Findings:
         return Patient() if isinstance(found, Path) else found.headers[0].patient
 
 
-def find_scans(paths: Iterable[str | Path], exclude: Iterable[Path] = ()) -> list[str]:
-    """The sorted sources that `search` finds."""
-    return search(paths, exclude).sources
-
-
 def search(paths: Iterable[str | Path], exclude: Iterable[Path] = ()) -> Findings:
     """Folders and archives are searched recursively, each once, whatever links lead to it.
 

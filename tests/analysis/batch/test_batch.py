@@ -12,11 +12,11 @@ from ad_viewer.analysis.batch import engine
 from ad_viewer.analysis.batch.engine import Batch, BatchRun
 from ad_viewer.analysis.batch.journal import OutputError
 from ad_viewer.analysis.batch.options import ScanOptions
-from ad_viewer.imaging.formats.discovery import find_scans
 from ad_viewer.imaging.formats.sources import JOURNAL
 from ad_viewer.models.manifest import read_manifest
 from ad_viewer.runtime.files import BUNDLED_MODEL
 from tests.commands import command, json_lines, read_rows, run
+from tests.imaging.formats.hospital import find_scans
 from tests.processes import has_ended, wait_until
 from tests.runtime.pool_tasks import analyze_or_misbehave
 

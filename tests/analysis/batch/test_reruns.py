@@ -16,7 +16,6 @@ from ad_viewer.analysis.batch.engine import Batch, BatchRun
 from ad_viewer.analysis.batch.journal import OutputError
 from ad_viewer.analysis.batch.options import ScanOptions
 from ad_viewer.cli.main import main
-from ad_viewer.imaging.formats.discovery import find_scans
 from ad_viewer.imaging.formats.sources import JOURNAL
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import Volume
@@ -24,6 +23,7 @@ from ad_viewer.imaging.scan import UnreadableScanError
 from ad_viewer.models.manifest import read_manifest
 from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN, SEGMENTER
 from tests.commands import read_rows
+from tests.imaging.formats.hospital import find_scans
 
 OPTIONS = ScanOptions(slices="entropy:1")
 

@@ -14,10 +14,9 @@ from ad_viewer.analysis.exports import to_json
 from ad_viewer.analysis.findings import Findings
 from ad_viewer.anatomy.structures import BY_KEY
 from ad_viewer.anatomy.volumes import Anatomy
-from ad_viewer.imaging.formats.discovery import find_scans
 from tests.analysis.pdf import pdf_text
 from tests.dicom_heads import as_read_from, classic_head, enhanced_head, program
-from tests.imaging.formats.hospital import images, write
+from tests.imaging.formats.hospital import find_scans, images, write
 
 NAME = "Yamada^Tarou=山田^太郎"
 

@@ -4,6 +4,8 @@ import numpy as np
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 
+from ad_viewer.imaging.formats.discovery import search
+
 HEAD = np.random.default_rng(0).integers(0, 4000, (12, 9, 7)).astype(np.uint16)  # in RAS order
 HEAD[0, 0, 0] = 0
 AFFINE = np.array([[2.0, 0, 0, -11], [0, 3, 0, -14], [0, 0, 4, -9], [0, 0, 0, 1]])
@@ -55,3 +57,7 @@ def assert_is_head(scan):
     np.testing.assert_allclose(scan.affine, AFFINE, atol=1e-4)
     assert scan.sides_known
     assert scan.unscorable is None
+
+
+def find_scans(*arguments, **options):
+    return search(*arguments, **options).sources

@@ -9,11 +9,11 @@ import pytest
 import SimpleITK as sitk
 
 from ad_viewer.imaging.formats import size_limits
-from ad_viewer.imaging.formats.discovery import find_scans, search
+from ad_viewer.imaging.formats.discovery import search
 from ad_viewer.imaging.formats.sources import split_source, stamps
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import UnreadableScanError
-from tests.imaging.formats.hospital import AFFINE, HEAD, assert_is_head, images, write
+from tests.imaging.formats.hospital import AFFINE, HEAD, assert_is_head, find_scans, images, write
 
 
 @pytest.fixture

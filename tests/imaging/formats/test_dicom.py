@@ -11,9 +11,10 @@ import pytest
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 
-from ad_viewer.imaging.formats.discovery import find_scans, search
+from ad_viewer.imaging.formats.discovery import search
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import UnreadableScanError
+from tests.imaging.formats.hospital import find_scans
 
 DUMMY_DATES = {"PatientBirthDate": "19500101", "StudyDate": "20000101"}
 

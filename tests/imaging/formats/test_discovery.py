@@ -1,5 +1,6 @@
-from ad_viewer.imaging.formats.discovery import find_scans, search
+from ad_viewer.imaging.formats.discovery import search
 from ad_viewer.imaging.formats.sources import OUTPUT_MARKER
+from tests.imaging.formats.hospital import find_scans
 
 
 def touch(root, *names):

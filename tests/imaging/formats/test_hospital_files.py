@@ -6,17 +6,18 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+from nibabel.orientations import apply_orientation, axcodes2ornt, io_orientation, ornt_transform
 from pydicom.dataset import Dataset
 from pydicom.fileset import FileSet
 from pydicom.uid import DeflatedExplicitVRLittleEndian, generate_uid
 
 from ad_viewer.imaging.formats.dicom.originals import source_images
-from ad_viewer.imaging.formats.discovery import find_scans, search
+from ad_viewer.imaging.formats.discovery import search
 from ad_viewer.imaging.formats.opening import by_patient, read_or_list, thumbnails
 from ad_viewer.imaging.formats.sources import split_source, stamps
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import UnreadableScanError
-from tests.imaging.formats.hospital import HEAD, assert_is_head, images, write
+from tests.imaging.formats.hospital import HEAD, assert_is_head, find_scans, images, write
 
 PHASE = ["ORIGINAL", "PRIMARY", "P"]
 
@@ -219,7 +220,10 @@ def assert_planes_hold_the_scans_voxels(source, pixels_of):
     scan, found = read_scan(source), source_images(source)
     np.testing.assert_allclose(found.grid.affine, scan.stored.affine)
     assert found.grid.shape == scan.stored.shape
-    for plane, values in zip(found.planes, found.as_planes(scan.volume), strict=True):
+    back = ornt_transform(axcodes2ornt("RAS"), io_orientation(found.grid.affine))
+    stored = apply_orientation(scan.volume, back).T
+    for plane in found.planes:
+        values = stored[plane.slice]
         np.testing.assert_array_equal(values, pixels_of(found.datasets[plane.dataset], plane))
     return found
 

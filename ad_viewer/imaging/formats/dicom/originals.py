@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import pydicom
-from nibabel.orientations import apply_orientation, axcodes2ornt, io_orientation, ornt_transform
 from pydicom.dataset import Dataset
 
 from ad_viewer.imaging.formats.dicom.headers import transfer_syntax
@@ -15,7 +13,7 @@ from ad_viewer.imaging.formats.discovery import resolve
 from ad_viewer.imaging.formats.gaps import OFF_GRID
 from ad_viewer.imaging.formats.storage import Opener, rewound
 from ad_viewer.imaging.readers import true_causes
-from ad_viewer.imaging.scan import Array, Grid
+from ad_viewer.imaging.scan import Grid
 
 
 @dataclass(frozen=True)
@@ -35,12 +33,6 @@ class SourceImages:
     planes: list[SourcePlane]  # in slice order
     grid: Grid  # equals `Scan.stored`: (column, row, slice) -> RAS millimetres
     mosaic: bool  # each plane is only a tile of its image
-
-    def as_planes(self, volume: Array) -> Array:
-        """(plane, row, column) from an array that is indexed like `Scan.volume`."""
-        back = ornt_transform(axcodes2ornt("RAS"), io_orientation(self.grid.affine))
-        stored = apply_orientation(volume, back)
-        return np.ascontiguousarray(stored.T[[plane.slice for plane in self.planes]])
 
 
 @true_causes()
