@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed.training OASIS COUNT
 
-Both sides cross-validate one member in two folds, on the same tiles, with the default recipe's
+Both sides cross-validate one member in two folds, on the same tiles, with the same
 epochs, batches, rates and augmentation. Cutting the tiles is not timed.
 """
 
@@ -31,6 +31,10 @@ from trainer.recipes.loading import load_recipe
 
 MEMBER = "mobilenetv2_100.ra_in1k"
 PIXELS = 64  # with the lightest member, this keeps the plain loop to about a minute
+SETTINGS = [
+    *("training.head_epochs=20", "training.tune_epochs=3", "training.tune_share=0.4"),
+    *("augment.rotate=6", "augment.shift=0.07", "augment.gamma=0.25", "augment.copies=1"),
+]
 
 
 def make_plan(oasis: Path, count: int, folder: Path) -> Plan:
@@ -39,7 +43,7 @@ def make_plan(oasis: Path, count: int, folder: Path) -> Plan:
         rows = sorted(csv.DictReader(file), key=lambda row: row["cohort"])
     ill = [row for row in rows if row["label"] != "CN"][: count // 2]
     rows = ill + [row for row in rows if row["label"] == "CN"][: count - len(ill)]
-    recipe = load_recipe("default", ["training.validation=0"])
+    recipe = load_recipe("quick", SETTINGS)
     view = recipe.slicing.views[0].model_copy(update={"pixels": PIXELS})
     slicing = type(recipe.slicing)(views=(view,))
     members = [member for member in recipe.members if MEMBER in member.backbones]
@@ -62,6 +66,7 @@ def make_plan(oasis: Path, count: int, folder: Path) -> Plan:
         tiles={view.name: np.array([sample.tiles[view.name] for sample in samples])},
         subjects=np.array([row["subject"] for row in rows]),
         labels=np.array([int(row["label"] != "CN") for row in rows]),
+        guides=[None],
     )
 
 
@@ -104,7 +109,7 @@ def plain_loop(plan: Plan, fits: list[Fit], scores: Array) -> None:
                 ):
                     drawn = torch.randint(tiles.shape[1], (len(batch), settings.bag))
                     bags = tiles[batch[:, None], drawn].flatten(0, 1)[:, None].float()
-                    bags = augmented(bags, PIXELS, plan.recipe.augment).view(
+                    bags = augmented(bags, view, plan.recipe.augment).view(
                         *drawn.shape, PIXELS, PIXELS
                     )
                     optimiser.zero_grad()
