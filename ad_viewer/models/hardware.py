@@ -115,7 +115,7 @@ def for_inference(features: Features, device: torch.device) -> Features:
     if (folded(probe) - expected).norm() > 1e-3 * expected.norm():
         folded = copy.deepcopy(features)
     for backbone in folded.to(device).each():
-        backbone.blocks.to(memory_format=layout(device))  # type: ignore[call-overload]
+        backbone.blocks.to(memory_format=layout(device))
     return folded.requires_grad_(False)
 
 

@@ -33,7 +33,7 @@ def doubts_of(earlier: VolumeWorkup, later: VolumeWorkup, found: Registration) -
             Doubt(f"The scans differ in tissue contrast, {_WIDER}", min(1 + 0.4 * apart, 2.5))
         )
     sizes = np.sort([earlier.scan.grid.spacing, later.scan.grid.spacing])
-    if not np.allclose(*np.log(sizes), rtol=0, atol=0.05):
+    if np.ptp(np.log(sizes), axis=0).max() > 0.05:
         factor = 2 if sizes.max() > _FINE_MM else 1.5
         doubts.append(Doubt(f"The scans differ in voxel size, {_WIDER}", factor))
     elif np.ptp([_blur_mm(each) ** 2 for each in (earlier, later)]) > _SAME_BLUR:

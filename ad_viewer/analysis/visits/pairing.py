@@ -53,7 +53,7 @@ def check_identity(first: Patient, second: Patient) -> tuple[str, ...]:
 
     No text quotes what identifies the patient.
     """
-    pairs = {
+    pairs: dict[str, list[object]] = {
         "name": [
             sorted(each.name.casefold().replace(",", " ").split()) for each in (first, second)
         ],

@@ -22,6 +22,11 @@ def _explanation(change: Change, key: str) -> str:
     return f"{words.row_title(row)}: {verdict}. {known}{'.' * bool(known)}"
 
 
+def _notes(change: Change) -> str:
+    missing = ", ".join(key.replace("_", " ") for key in change.withheld)
+    return " ".join([*change.notes, *([f"Not compared: {missing}."] if missing else [])])
+
+
 class ChangeTab(Panel):
     def __init__(self, session: Session, record: Record) -> None:
         comparison, overlay = session.comparison, session.overlay
@@ -71,7 +76,9 @@ class ChangeTab(Panel):
         waiting = f"Not compared. {failure}" if failure else "Registering the two visits…"
         self.notice.setText(words.interval_text(change) if change else waiting)
         set_role(self.notice, "doubt" if failure else "")
-        show_text(self.notes, " ".join(change.notes) if change else "")
+        show_text(self.notes, _notes(change) if change else "")
+        reasons = dict.fromkeys(change.withheld.values()) if change else ()
+        self.notes.setToolTip(plain_tooltip(" ".join(reasons)) if reasons else "")
         self._undated.setVisible(change is not None and not comparison.dated)
         for widget in (self.table, self.caption, self.chart, self.loss, self.beside):
             widget.setVisible(change is not None)

@@ -31,7 +31,7 @@ UNPACKING_ERRORS = (
     tarfile.TarError,
     gzip.BadGzipFile,
     zlib.error,
-    isal_zlib.error,
+    cast(type[Exception], isal_zlib.error),  # its stub takes the class for an instance
     lzma.LZMAError,
 )
 
