@@ -133,7 +133,14 @@ class Space:
 
         across, up, _ = plane_axes(plane)
         grid = self.plane_grid(plane, index, self.grid.shape[across], self.grid.shape[up])
-        return Volume(volume, self.scan.affine).on(grid, outside=0)[..., 0]
+        values = Volume(volume, self.scan.affine).on(grid, outside=None)[..., 0]
+        # It fades over a voxel at the scan's edge, where a plain cut would leave steps.
+        columns, rows = (np.arange(size, dtype="f") for size in values.shape)
+        to_scan = np.linalg.solve(self.scan.affine, grid.affine)[:3].tolist()
+        for (a, b, _, start), size in zip(to_scan, volume.shape, strict=True):
+            from_middle = (a * columns + (start - (size - 1) / 2))[:, None] + b * rows
+            values *= ((size + 1) / 2 - np.abs(from_middle)).clip(0, 1)
+        return values
 
     def overlay_grid(self, plane: Plane, index: int) -> Grid:
         """About a sample a millimetre over the same rectangle as the section."""
