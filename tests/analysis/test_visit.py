@@ -12,7 +12,7 @@ from PIL import Image
 
 from ad_viewer.analysis import requests, workup
 from ad_viewer.analysis.analyzer import Case, warm_analyzer
-from ad_viewer.analysis.requests import Ahead, Compute, Measure, Open, answer
+from ad_viewer.analysis.requests import Ahead, Compute, Measure, Open, Prepare, answer
 from ad_viewer.analysis.workup import work_up
 from ad_viewer.imaging.gate.verdict import Refusal
 from ad_viewer.imaging.identity import Patient, Study
@@ -124,7 +124,10 @@ def test_the_worker_aligns_each_reading_once_and_holds_the_next(worked_up, tmp_p
     assert answer(following).scan == answer(Compute(level)).scan == "later"
     assert len(aligned) == 2
 
-    answer(Open(BUNDLED_MODEL, "earlier", 3))  # opened anew: the file may be another by now
+    anew = Open(BUNDLED_MODEL, "earlier", 3)  # the file may be another by now
+    answer(Prepare(anew))
+    assert answer(Compute(level)).scan == "later" and len(aligned) == 3
+    assert answer(anew).scan == "earlier"
     assert len(aligned) == 3
     answer(Open(BUNDLED_MODEL, None, 4))
     assert answer(Compute(level)) is None

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 from ad_viewer.analysis.batch.engine import Batch
 from ad_viewer.analysis.batch.job import Started
 from ad_viewer.analysis.exports import to_json
+from ad_viewer.analysis.requests import Prepare
 from ad_viewer.clinic.cache import cache_folder, private_place
 from ad_viewer.gui.batch import BatchDialog
 from ad_viewer.gui.shell.series_chooser import SeriesChooser
@@ -137,7 +138,7 @@ def test_a_failed_open_or_a_cancelled_choice_keeps_the_scan_and_its_result(
     assert "1 file was passed over: 1 MINC." in on_screen(scored)
     shown_dialog(scored, SeriesChooser).reject()
     assert before == (session.view.scan, session.analysis.result, session.source, session.model)
-    assert len(asked) == requests  # so the worker still holds it too
+    assert {type(each) for each in asked[requests:]} == {Prepare}  # so the worker holds it too
     assert scored.commands["report"].isEnabled() and not failure.isVisible()
     open_scan(qtbot, scored, exported)
     assert session.analysis.result is None and asked[-1].source == str(exported)
