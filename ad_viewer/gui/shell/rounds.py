@@ -69,6 +69,7 @@ class Rounds(QObject):
         self._calm.stop()
         if "dialog" in vars(self):
             self.dialog.stop()
+            self.dialog.close()
         self.listing.close()
 
     @property

@@ -11,7 +11,9 @@ def test_unexpected_errors_give_one_dialog_and_a_log_entry_each(qtbot, monkeypat
     for module in (sys, threading):
         monkeypatch.setattr(module, "excepthook", module.excepthook)  # restored afterwards
     qtbot.addWidget(window := QWidget())
-    window.show()
+    with qtbot.waitActive(window):
+        window.show()
+        window.activateWindow()
     report_crashes()
     for _ in range(2):
         thread = threading.Thread(target=lambda: int("<b>Surname</b>"))
