@@ -28,6 +28,7 @@ class SliceSlider(QSlider):
         session.view.cursor_moved.connect(self._follow)
         session.view.space_changed.connect(self._mark)
         session.analysis.changed.connect(self._mark)
+        self._mark()  # a pair's are made with a scan already on show
 
     def _follow(self) -> None:
         view = self._session.view

@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from ad_viewer.analysis.requests import Aside, Compare
 from ad_viewer.analysis.visits.change import Change, LossMap, VolumeChange
+from ad_viewer.gui.canvas.planes import SliceSlider
 from ad_viewer.gui.shell.series_chooser import SeriesChooser
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.runtime.child import TaskFailure
@@ -83,6 +84,8 @@ def test_two_visits_move_as_one(scored, ask, change):
     ask(change)
     press(scored, "X")
     own, other = scored.images.views
+    (slider,) = [x for x in scored.images.pair.findChildren(SliceSlider) if x.isVisible()]
+    assert slider.value() == scored.session.view.index("coronal") and slider.marks
     first = image_of(own)
     wheel(other, 6)
     wheel(other, 3, Qt.ControlModifier, QPoint(150, 300))
