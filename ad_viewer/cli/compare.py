@@ -3,9 +3,7 @@
 import json
 import sys
 from argparse import Namespace
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from ad_viewer.analysis.analyzer import Analyzer, Case
@@ -14,14 +12,12 @@ from ad_viewer.analysis.batch.table import IDENTITY, identity_cells
 from ad_viewer.analysis.batch.task import output_stem
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report import write_report
-from ad_viewer.analysis.visit import Visit
 from ad_viewer.analysis.visits import change_wording as words
 from ad_viewer.analysis.visits.change import Change
 from ad_viewer.analysis.visits.change_exports import change_record, save_change_table, save_loss_map
-from ad_viewer.analysis.workup import Workup, work_up
-from ad_viewer.imaging.readers import read_scan
-from ad_viewer.imaging.scan import UnreadableScanError
-from ad_viewer.models.manifest import BundleError
+from ad_viewer.analysis.visits.from_files import compare_files
+from ad_viewer.analysis.workup import Workup
+from ad_viewer.models.manifest import BundleError, verify_bundle
 from ad_viewer.runtime.files import write_text
 
 _FILES = {"json": ".json", "table": ".csv", "loss_map": "_loss.nii.gz", "report": ".pdf"}
@@ -32,10 +28,11 @@ def compare(arguments: Namespace) -> int:
     if arguments.report and not arguments.out:
         arguments.out = DEFAULT_OUT
     try:
-        analyzer = Analyzer(arguments.model) if arguments.report else None
+        if arguments.report:
+            verify_bundle(arguments.model)
     except BundleError as error:
         return _error(str(error), 2)
-    change, later = _change(arguments, analyzer)
+    change, later = compare_files(arguments.paths, arguments.years, arguments.age)
     record = change_record(change)
     if arguments.identity:
         for name, visit in (("earlier", change.earlier), ("later", change.later)):
@@ -43,33 +40,14 @@ def compare(arguments: Namespace) -> int:
     fault = None
     if arguments.out and later and change.status == "compared":
         try:
-            _save(arguments, change, later, analyzer, record)
+            _save(arguments, change, later, record)
         except (OSError, BundleError) as error:
             fault = f"the results could not be written: {getattr(error, 'strerror', '') or error}"
     print(json.dumps(record) if arguments.json else _describe(change, record), flush=True)
     return _error(fault, 1) if fault else int(change.status != "compared")
 
 
-def _change(arguments: Namespace, analyzer: Analyzer | None) -> tuple[Change, Workup | None]:
-    sources, scans = arguments.paths, []
-    with ThreadPoolExecutor(1) as loader:
-        if not analyzer:  # torch loads while the scans are read; an analyzer sees to that itself
-            loader.submit(import_module, "ad_viewer.analysis.visits.comparing")
-        for which, source in zip(("earlier", "later"), sources, strict=True):
-            try:
-                scans.append(read_scan(source, every_frame=False))
-            except UnreadableScanError as error:
-                reason = f"The {which} scan cannot be read. {error}"
-                return Change(Visit(sources[0]), Visit(sources[1]), "failed", reason), None
-        earlier, later = map(work_up, sources, scans)
-    from ad_viewer.analysis.visits.comparing import compare_visits
-
-    return compare_visits(earlier, later, arguments.years, arguments.age), later
-
-
-def _save(
-    arguments: Namespace, change: Change, later: Workup, analyzer: Analyzer | None, record: Record
-) -> None:
+def _save(arguments: Namespace, change: Change, later: Workup, record: Record) -> None:
     """Each file enters the record once it is there. No other pair's files have the same names."""
     earlier, source = (str(Path(path).absolute()) for path in arguments.paths)
     made_from = json.dumps([earlier, record["years"], record["change"]])
@@ -80,8 +58,8 @@ def _save(
     if change.loss:
         save_loss_map(change.loss, later.scan, paths["loss_map"])
         record["loss_map"] = str(paths["loss_map"])
-    if analyzer:
-        result = Case(analyzer, later).result()
+    if arguments.report:
+        result = Case(Analyzer(arguments.model), later).result()
         age = result.age if arguments.age is None else arguments.age
         result = replace(result, age=age, sex=arguments.sex or result.sex)
         write_report(result, later.scan, paths["report"], arguments.identity, change=change)

@@ -1,7 +1,6 @@
 """Arguments to modes. Each mode imports only what it needs."""
 
 import argparse
-import gc
 import io
 import os
 import signal
@@ -14,6 +13,7 @@ from ad_viewer import __version__
 from ad_viewer.analysis.batch.options import ScanOptions, positive
 from ad_viewer.analysis.batch.outputs import ON_REQUEST
 from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
+from ad_viewer.runtime.tuning import tune_process
 
 _SCAN_OPTIONS = {each.name: each.metadata for each in fields(ScanOptions)}
 _OUTPUT_FLAGS = {output.flag: output.title for output in ON_REQUEST.values()}
@@ -79,10 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare_process() -> None:
-    gc.set_threshold(100_000)  # imports make a million objects that live on; do not sift them
-    # Idle threads of torch and of NumPy spin for a long time, and starve each other on few cores.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    tune_process()
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:  # a windowed build has none

@@ -19,12 +19,7 @@ from typing import IO, Any, NoReturn
 from ad_viewer.runtime.devices import DEVICE_VARIABLE
 from ad_viewer.runtime.launch import self_command
 
-THREAD_LIMITS = (
-    "OMP_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
-)
+THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS")
 
 
 @dataclass(frozen=True)

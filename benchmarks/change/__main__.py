@@ -1,6 +1,6 @@
 """How well change between two visits is measured. It writes the tables of docs/change.md.
 
-    python -m benchmarks.change SHARED [rescans] [hippocampus] [brain] [forms] [strangers]
+    python -m benchmarks.change SHARED [rescans] [noise] [hippocampus] [brain] [forms] [strangers]
 
 It takes about ten minutes.
 """
@@ -22,7 +22,7 @@ from ad_viewer.anatomy.change.recognising import SAME_PERSON, match
 from ad_viewer.anatomy.structures import BY_KEY, SIDES
 from ad_viewer.imaging.readers import read_scan
 from benchmarks.change import losses
-from benchmarks.change.forms import forms
+from benchmarks.change.forms import forms, noisier
 from benchmarks.change.pairs import RAW, TRACED, measured, rescans_of, second_labels
 from benchmarks.table import DOCS, replace_block
 from trainer.bundle.model_card import table
@@ -73,12 +73,36 @@ def rescans(shared: Path) -> str:
     )
 
 
+def noise(shared: Path) -> str:
+    """Whether the band keeps its promise as images get noisier. Both scans get their own noise."""
+    random, rows = np.random.default_rng(1), []
+
+    def row(title: str, changes: list[Change]) -> None:
+        own = [change.volumes[key] for change in changes for key in HIPPOCAMPI]
+        every = [each for change in changes for each in change.volumes.values()]
+        spread = np.sqrt(np.mean([each.percent**2 for each in own]))
+        bands = f"{min(x.noise for x in own):.1f} to {max(x.noise for x in own):.1f}%"
+        beyond = (f"{sum(x.beyond_noise for x in some)} of {len(some)}" for some in (own, every))
+        rows.append([title, f"{spread:.2f}%", bands, *beyond])
+
+    for person in RAW:
+        row(f"{person}, as scanned", [compare_visits(*rescans_of(shared, person))])
+    pairs = [rescans_of(shared, person) for person in TRACED]
+    row("The stripped pairs", [compare_visits(*pair) for pair in pairs])
+    for share in (0.07, 0.11):
+        copies = ([measured(noisier(each, share, random)) for each in pair] for pair in 4 * pairs)
+        row(f"With {share:.0%} more noise", [compare_visits(*pair) for pair in copies])
+    heads = ["Hippocampus, root mean square", "Its band", "Beyond it", "Any structure beyond"]
+    return table(["Pairs", *heads], rows)
+
+
 def hippocampus(shared: Path) -> str:
     """Every pair, shape and size. The side and the simulation's interpolation take turns."""
     shapes = (losses.gaussian, losses.radial, losses.surface, losses.into_fluid)
-    errors, others, missed = defaultdict(list), [], defaultdict(int)
+    errors, others, missed, added = defaultdict(list), [], defaultdict(int), []
     for p, person in enumerate(PEOPLE):
         (first, second), labels = rescans_of(shared, person), second_labels(shared, person)
+        plain = compare_visits(first, second)
         for s, shape in enumerate(shapes):
             for n, size in enumerate((2, 5, 10)):
                 key, other = np.roll(HIPPOCAMPI, p + s + n)
@@ -88,6 +112,7 @@ def hippocampus(shared: Path) -> str:
                 change = compare_visits(first, measured(scan))
                 error = of_earlier(change, key) - truth(numbers)
                 errors[shape.__name__, size].append(error)
+                added.append(abs(error - of_earlier(plain, key) * (1 - size / 100)))
                 others.append(abs(of_earlier(change, other) - truth([BY_KEY[other].number])))
                 missed[f"{key.removeprefix('hippocampus_')} of {person}"] += abs(error) > 1.5
                 print(person, key, shape.__name__, size, order, f"{error:+.2f}", file=sys.stderr)
@@ -106,7 +131,9 @@ def hippocampus(shared: Path) -> str:
         table(["Shape of the loss", "2% lost", "5% lost", "10% lost"], rows)
         + f"\n\nThe mean absolute error is {every.mean():.2f} points, and the largest "
         f"{every.max():.1f}. Errors over 1.5 points: {where or 'none'}. The other hippocampus errs "
-        f"by {np.mean(others):.2f} points on average, and {max(others):.1f} at most."
+        f"by {np.mean(others):.2f} points on average, and {max(others):.1f} at most. Without "
+        f"the change that each plain pair already shows, the errors are {np.mean(added):.2f} on "
+        f"average, and {max(added):.1f} at most."
     )
 
 
@@ -187,6 +214,7 @@ def strangers(shared: Path) -> str:
 
 CHECKS = {
     "rescans": rescans,
+    "noise": noise,
     "hippocampus": hippocampus,
     "brain": brain,
     "forms": other_forms,

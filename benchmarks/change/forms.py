@@ -8,8 +8,9 @@ import numpy as np
 from nibabel.eulerangles import euler2mat
 from scipy import ndimage
 
+from ad_viewer.analysis.workup import Workup
 from ad_viewer.imaging.resampling import Volume, translation
-from ad_viewer.imaging.scan import Scan
+from ad_viewer.imaging.scan import Array, Scan
 from benchmarks.change.pairs import paths, rescans_of
 from benchmarks.scans.variants import at_2_mm, spoilings
 
@@ -21,6 +22,20 @@ _SPOILED = {
     "noisy_air": "With noisy air, as MP2RAGE",
     "fluid_zeroed": "With its fluid set to zero",
 }
+
+
+def with_noise(values: Array, deviation: float, random: np.random.Generator) -> Array:
+    """Rician, as a scanner's is."""
+    real, imaginary = deviation * random.standard_normal((2, *values.shape), np.float32)
+    return np.hypot(values + real, imaginary)
+
+
+def noisier(visit: Workup, share: float, random: np.random.Generator) -> Scan:
+    """A stripped brain with more noise, as a share of its white matter's brightness."""
+    scan, values = visit.scan, visit.scan.volume.astype(np.float32)
+    white = np.median(values[visit.visit.anatomy.labels.on(scan.grid) == 30])
+    values = with_noise(values, share * white, random) * (values > 0)
+    return replace(scan, voxels=values[..., None])
 
 
 def forms(shared: Path, person: str) -> Iterator[tuple[str, Scan]]:
@@ -41,8 +56,7 @@ def forms(shared: Path, person: str) -> Iterator[tuple[str, Scan]]:
     yield "2% larger, by the scanner's drift", replace(scan, affine=scaled)
     x, y, z = np.ogrid[tuple(slice(-1, 1, n * 1j) for n in values.shape)]
     yield "Shaded by 40%", holding(values * np.exp(0.2 * (x - z) - 0.5 * (x * x + y * y + z * z)))
-    noise = 0.08 * white * np.random.default_rng(0).standard_normal((2, *values.shape), np.float32)
-    yield "With 8% more noise", holding(np.hypot(values + noise[0], noise[1]))
+    yield "With 8% more noise", holding(with_noise(values, 0.08 * white, np.random.default_rng(0)))
     darker = np.interp(values / white, [0, 0.3, 0.7, 1, 9], [0, 0.2, 0.58, 1, 9])
     yield "With darker grey matter and fluid", holding(darker)
     yield "Stripped", holding(values * ndimage.binary_dilation(labels > 1, iterations=2))

@@ -11,7 +11,7 @@ import nibabel as nib
 import numpy as np
 
 from ad_viewer.analysis.visits.comparing import compare_visits
-from ad_viewer.analysis.workup import Workup
+from ad_viewer.analysis.visits.from_files import compare_files
 from ad_viewer.imaging.readers import read_scan
 from benchmarks.change import losses
 from benchmarks.change.pairs import measured, rescans_of, second_labels
@@ -54,11 +54,8 @@ def _race(bench: Bench, title: str, person: str) -> Row:
 
 
 def from_files(files: list[str]) -> dict[str, float]:
-    def visits() -> list[Workup]:
-        return [measured(read_scan(file)) for file in files]
-
-    seconds = warm_seconds(lambda: compare_visits(*visits()))
-    compare = partial(compare_visits, *visits())
+    seconds = warm_seconds(partial(compare_files, files))
+    compare = partial(compare_visits, *(measured(read_scan(file)) for file in files))
     percent = compare().volumes[_KEY].percent
     of_earlier = percent / (1 - percent / 200)
     return {"seconds": seconds, "open_seconds": warm_seconds(compare), "percent": of_earlier}

@@ -56,10 +56,18 @@ def test_a_rescan_has_not_changed_and_its_map_is_quiet(rescan):
     assert np.count_nonzero(rescan.loss.percent) < 100
 
 
+def test_a_small_hippocampus_in_noisy_scans_gets_a_wider_band(opened, rescan):
+    change = compare_visits(*(opened(f"score/OAS1_0179_MR1_raw{n}.nii.gz") for n in (1, 2)))
+    assert change.volumes[LEFT].noise > 1.2 * rescan.volumes[LEFT].noise
+    assert change.volumes["brain"].noise == rescan.volumes["brain"].noise
+    assert not any(row.beyond_noise for row in change.volumes.values())
+
+
 def test_swapping_the_visits_gives_the_opposite_change(pair, rescan):
     swapped = compare_visits(*pair[::-1])
     for key, row in rescan.volumes.items():
         assert swapped.volumes[key].percent == pytest.approx(-row.percent, abs=0.02)
+        assert swapped.volumes[key].noise == pytest.approx(row.noise, abs=0.02)
     np.testing.assert_allclose(swapped.to_earlier @ rescan.to_earlier, np.eye(4), atol=0.01)
 
 

@@ -1,5 +1,7 @@
 """From two visits to their Change."""
 
+import math
+
 import numpy as np
 
 from ad_viewer.analysis.visits.change import Change, LossMap, VolumeChange
@@ -114,11 +116,13 @@ def _row(standing: Standing, registration: Registration, doubts: list[Doubt]) ->
     parts = [BY_NUMBER[number] for number in standing.numbers]
     before, after = registration.millilitres[:, _numbers(standing)].sum(axis=1).tolist()
     mean, fluid = (before + after) / 2, standing.atrophy_is == "high"
+    sides = max(len(parts), 1)
+    error = math.hypot(*(registration.errors.get(part.number, 0) for part in parts)) / sides
     return VolumeChange(
         standing.key,
         standing.title,
         standing.side,
         100 * (after - before) / mean,
-        noise_percent(parts[0].tissue.key if parts else BRAIN, mean / max(len(parts), 1), doubts),
+        noise_percent(parts[0].tissue.key if parts else BRAIN, mean / sides, doubts, error),
         fluid=fluid,
     )

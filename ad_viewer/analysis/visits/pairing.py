@@ -24,8 +24,13 @@ class Interval:
     notes: tuple[str, ...] = ()
 
 
+def dates_decide(earlier: Visit, later: Visit) -> bool:
+    """Not if they are one and the same: anonymisers write such dates."""
+    first, second = earlier.study.date, later.study.date
+    return bool(first and second and first != second)
+
+
 def interval(earlier: Visit, later: Visit, given: float | None) -> Interval:
-    """The dates decide, unless they are one and the same: anonymisers write such dates."""
     first, second = earlier.study.date, later.study.date
     if not (first and second):
         return Interval(given)
@@ -37,7 +42,7 @@ def interval(earlier: Visit, later: Visit, given: float | None) -> Interval:
     years = (second - first).days / _YEAR_DAYS
     if given is None or abs(given - years) <= max(0.05, 0.02 * years):
         return Interval(years)
-    if not years:
+    if not dates_decide(earlier, later):
         return Interval(
             given, (f"Both scans are dated {first}. The {given:g} years given are used.",)
         )

@@ -74,6 +74,15 @@ class Judge:
         """How much of each term the difference holds."""
         return self._solver @ (self._weighted @ difference.flatten())
 
+    def covariance(self, count: int, noise: Tensor) -> Tensor:
+        """Of the last `count` factors, were this field of noise to lie anywhere else.
+
+        That takes in its grain and its ghosts, which a single standard deviation would not.
+        """
+        reach = (self._solver[-count:] @ self._weighted).view(count, *noise.shape)
+        waves = torch.fft.rfftn(reach, dim=(1, 2, 3)) * torch.fft.rfftn(noise).conj()
+        return torch.cov(torch.fft.irfftn(waves, noise.shape).flatten(1))
+
     def __call__(self, difference: Tensor) -> Tensor:
         weighed = self._weigh(difference)
         weighed.view(-1).addmv_(self._weighted.T, self.factors(difference), alpha=-1)

@@ -29,6 +29,8 @@ RESCAN_FLUID = {
     "third_ventricle": (0.1, 3.0),
 }
 _LOCAL_PERCENT = 6.0  # of one voxel of the map
+# Standard errors. The fit's own account of them is about a sixth too low, so this is not 1.96.
+_ERRORS_IN_BAND = 2.3
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,12 @@ class Doubt:
     scale: float = 0.0  # percent by which the scanner may have resized everything
 
 
-def noise_percent(tissue: str, millilitres: float, doubts: list[Doubt]) -> float:
+def noise_percent(tissue: str, millilitres: float, doubts: list[Doubt], error: float = 0) -> float:
+    """`error` is the standard error in this very pair, where the registration gives one."""
     if tissue in RESCAN_FLUID:
         varying, least = RESCAN_FLUID[tissue]
         return _widened(max(100 * varying / millilitres, least), doubts)
-    return _widened(RESCAN_PERCENT[tissue], doubts)
+    return max(_widened(RESCAN_PERCENT[tissue], doubts), _ERRORS_IN_BAND * error)
 
 
 def local_noise_percent(doubts: list[Doubt]) -> float:

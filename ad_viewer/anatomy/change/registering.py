@@ -38,6 +38,7 @@ class Registration:
     drift: float | None  # the skull's change of volume, as a factor; None without one
     local: LocalChange
     scatter: float  # of what still differs between the images, with white matter at 1
+    errors: dict[int, float]  # by a hippocampus's label: percent, its standard error by noise
 
 
 @torch.inference_mode()
@@ -50,16 +51,18 @@ def register(found: Match) -> Registration:
     sizes = np.abs([np.linalg.det(head.pose) for head in pair]) / (1, drift or 1)
     warp = _fit_whole(found)
     whole = stretch_of(pair, warp, sizes)
-    lobes = [
-        stretch_of(pair, _fit_lobe(sharp, grid, found.shift), sizes)
-        for sharp, grid in zip(found.lobes, LOBES, strict=True)
-    ]
+    lobes, errors = [], {}
+    for sharp, grid, side in zip(found.lobes, LOBES, _HIPPOCAMPI, strict=True):
+        fitted, error = _fit_lobe(sharp, grid, found.shift)
+        lobes.append(stretch_of(pair, fitted, sizes))
+        errors[side] = error
     millilitres = whole.millilitres()
     fine = lobes[0].millilitres() + lobes[1].millilitres()
     millilitres[:, _FINE_NUMBERS] = fine[:, _FINE_NUMBERS]
     to_earlier = held[0].pose @ np.linalg.inv(held[1].pose)
     rest = scatter(warp.rest[warp.rest.isfinite()])
-    return Registration(millilitres, to_earlier, drift, local_change(pair, whole, lobes), rest)
+    local = local_change(pair, whole, lobes)
+    return Registration(millilitres, to_earlier, drift, local, rest, errors)
 
 
 def _fit_whole(found: Match) -> Warp:
@@ -70,8 +73,11 @@ def _fit_whole(found: Match) -> Warp:
     return fit_warp(pair, WHOLE, near_brain(pair, WHOLE), _WHOLE_STAGE, start, [normals], normals)
 
 
-def _fit_lobe(sharp: Pair, grid: Grid, coarse: Tensor) -> Warp:
-    """The hippocampus, the fluid beside it and their neighbourhood may each change freely."""
+def _fit_lobe(sharp: Pair, grid: Grid, coarse: Tensor) -> tuple[Warp, float]:
+    """The hippocampus, the fluid beside it and their neighbourhood may each change freely.
+
+    With the warp comes the standard error of the hippocampus's change, in percent.
+    """
     # Fine voxels are read as they are. Coarse ones alias, and are blurred until they agree.
     blur = float(np.interp(max(head.spacing.max() for head in sharp), (1.3, 2), (0.1, 2)))
     stage = _SHARP_LOBE_STAGE if blur < 0.5 else _COARSE_LOBE_STAGE
@@ -80,5 +86,9 @@ def _fit_lobe(sharp: Pair, grid: Grid, coarse: Tensor) -> Warp:
     labels = labels_of(pair, grid, start)
     hippocampus = share_of(labels, _HIPPOCAMPI)
     fluid = share_of(labels, _FLUID_NUMBERS) * (6 * smoothed(hippocampus, 3)).clamp_(max=1)
-    shapes = [swelling(each, grid) for each in (hippocampus, fluid, smoothed(hippocampus, 6))]
-    return fit_warp(pair, grid, near_brain(pair, grid), stage, start, shapes)
+    parts = torch.stack([hippocampus, fluid, smoothed(hippocampus, 6)])
+    shapes = [swelling(each, grid) for each in parts]
+    warp = fit_warp(pair, grid, near_brain(pair, grid), stage, start, shapes)
+    assert warp.covariance is not None
+    effects = 100 * (parts * hippocampus).sum(dim=(1, 2, 3)) / hippocampus.sum().clamp(min=1)
+    return warp, float((effects @ warp.covariance @ effects).sqrt())

@@ -38,6 +38,7 @@ class Warp:
     grid: Grid
     shift: Tensor  # (3, x, y, z) millimetres, from the earlier head to the later
     rest: Tensor  # what still differs, with white matter at 1; NaN where it was not compared
+    covariance: Tensor | None  # of the sizes of the free shapes, by noise; for a `fine` stage
 
 
 def halfway_points(grid: Grid, shift: Tensor) -> tuple[Tensor, Tensor]:
@@ -91,7 +92,10 @@ def fit_warp(
         tones = factors[: len(looks)]
         for size, shape in zip(factors[len(looks) :].tolist(), shapes, strict=True):
             shift.add_(shape, alpha=-size)
-    return Warp(grid, shift, rest.masked_fill_(~known, torch.nan))
+    covariance = None
+    if stage.fine:
+        covariance = judge.covariance(len(shapes), rest * known) / known.float().mean()
+    return Warp(grid, shift, rest.masked_fill_(~known, torch.nan), covariance)
 
 
 def _effect(shift: Tensor, slope: Tensor) -> Tensor:

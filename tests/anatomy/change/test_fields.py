@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from ad_viewer.anatomy.change import fields
 from ad_viewer.anatomy.change.ageing import disease_per_year, usual_per_year
+from ad_viewer.anatomy.change.matching import Judge
 from ad_viewer.anatomy.change.noise import Doubt, noise_percent
 from ad_viewer.anatomy.structures import STRUCTURES
 
@@ -65,3 +66,19 @@ def test_every_structure_has_a_noise_that_doubts_widen():
         plain = noise_percent(tissue, 5, [])
         assert noise_percent(tissue, 5, [Doubt("", 2)]) == pytest.approx(2 * plain)
         assert noise_percent(tissue, 5, [Doubt("", scale=1)]) == pytest.approx(np.hypot(plain, 1))
+
+
+def test_the_judges_covariance_is_that_of_many_draws_of_grainy_noise():
+    random = np.random.default_rng(0)
+
+    def grainy(*count):
+        values = random.standard_normal((*count, 24, 24, 24))
+        return fields.tensor(
+            ndimage.gaussian_filter(values, (2, 0.5, 0.5), mode="wrap", axes=(-3, -2, -1))
+        )
+
+    terms = grainy(3)
+    terms[2] += terms[1]
+    judge = Judge(terms, torch.ones(24, 24, 24), sharp=True)
+    drawn = np.cov([judge.factors(each)[1:].numpy() for each in grainy(600)], rowvar=False)
+    np.testing.assert_allclose(judge.covariance(2, grainy()), drawn, rtol=0.2)

@@ -1,5 +1,6 @@
 """An earlier visit or another series beside the open scan. The test answers for the worker."""
 
+import datetime
 import shutil
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from ad_viewer.analysis.requests import Aside, Compare
 from ad_viewer.analysis.visits.change import Change, LossMap, VolumeChange
 from ad_viewer.gui.canvas.planes import SliceSlider
 from ad_viewer.gui.shell.series_chooser import SeriesChooser
+from ad_viewer.imaging.identity import Study
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.runtime.child import TaskFailure
 from ad_viewer.runtime.files import SAMPLE_SCAN
@@ -124,9 +126,11 @@ def test_the_map_colours_what_was_lost_and_nothing_else(scored, ask, change):
     assert not violet[1].any()
 
 
-def test_undated_visits_get_their_rates_once_the_years_are_typed(scored, ask, change):
+@pytest.mark.parametrize("date", [None, datetime.date(1900, 1, 1)], ids=["undated", "anonymised"])
+def test_visits_get_their_rates_once_the_years_are_typed(scored, ask, change, date):
     QTest.keyClicks(scored.side.age, "70")
-    ask(change)
+    earlier, later = (replace(x, study=Study(date=date)) for x in (change.earlier, change.later))
+    ask(replace(change, earlier=earlier, later=later, years=0 if date else None))
     tab = scored.side.pages["Change"].content
     assert tab.isVisible() and tab.table.isColumnHidden(2)
     tab.years.selectAll()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from ad_viewer.analysis.requests import Aside, Compare
+from ad_viewer.analysis.visits.pairing import dates_decide, interval
 from ad_viewer.gui.state.analysis_state import AnalysisState
 from ad_viewer.gui.state.beside.companion import Companion
 from ad_viewer.gui.state.loader import Loaded, Loader
@@ -56,8 +57,7 @@ class Comparison(QObject):
     @property
     def dated(self) -> bool:
         """Whether the scans themselves tell the time between them."""
-        change = self.change
-        return bool(change and change.earlier.study.date and change.later.study.date)
+        return self.change is not None and dates_decide(self.change.earlier, self.change.later)
 
     def start(self, source: str) -> None:
         self.close()
@@ -79,8 +79,8 @@ class Comparison(QObject):
             self.shown.emit()
 
     def set_years(self, years: float | None) -> None:
-        if self.change and not self.dated:
-            self.change = replace(self.change, years=years)
+        if (change := self.change) and not self.dated:
+            self.change = replace(change, years=interval(change.earlier, change.later, years).years)
             self.changed.emit()
 
     def close(self) -> None:
