@@ -115,7 +115,8 @@ def _decide(logits: Tensor) -> tuple[Tensor, Tensor]:
     indices = torch.arange(len(logits), dtype=torch.int16).view(-1, *[1] * (logits.ndim - 1))
     packed = (logits * LEAD_STEPS).clamp_(-1000, 1000).to(torch.int16).mul_(32).add_(indices)
     best = packed.amax(dim=0)
-    second = packed.masked_fill_(packed == best, -32768).amax(dim=0)
+    turn = best ^ -32768  # subtracting it wraps the best round to the bottom, and keeps the order
+    second = packed.sub_(turn).amax(dim=0).add_(turn)
     return (best & 31).byte(), ((best >> 5) - (second >> 5)).clamp_(max=254).byte()
 
 

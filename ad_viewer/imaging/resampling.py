@@ -75,8 +75,8 @@ class Volume:
         matrix = self._index_map(grid)
         if np.count_nonzero(matrix[:3, :3]) == np.count_nonzero(matrix.diagonal()[:3]):
             values = _axis_by_axis(self.values, matrix, grid.shape)
-        elif min(self.values.shape) > 1 and _in_memory_order(self.values).flags.c_contiguous:
-            values = _plane_by_plane(self.values, matrix, grid.shape)
+        elif min(self.values.shape) > 1 and self.in_memory_order().values.flags.c_contiguous:
+            values = _plane_by_plane(self, matrix, grid.shape)
         else:
             values = ndimage.affine_transform(
                 self.values, matrix, 0, grid.shape, np.float32, order=1, mode="nearest"
@@ -100,6 +100,15 @@ class Volume:
     def cropped(self, box: tuple[slice, ...]) -> "Volume":
         corner = np.array([part.start for part in box])
         return Volume(self.values[box], self.affine @ translation(corner))
+
+    def in_memory_order(self) -> "Volume":
+        """Without the flips and swaps of axes that brought a file's voxels to RAS order."""
+        backwards = np.array(self.values.strides) < 0
+        order = np.argsort(np.abs(self.values.strides))[::-1]
+        corner = translation(backwards * (np.array(self.values.shape) - 1))
+        affine = self.affine @ corner @ np.diag([*(1 - 2 * backwards), 1])
+        values = np.flip(self.values, tuple(np.flatnonzero(backwards)))
+        return Volume(values.transpose(order), affine[:, [*order, 3]])
 
     def trimmed(self) -> "Volume":
         """Without the slices of zeros at its ends. Some voxel must not be zero."""
@@ -170,15 +179,10 @@ def _axis_by_axis(values: Array, matrix: Array, shape: tuple[int, ...]) -> Array
     return values
 
 
-def _in_memory_order(values: Array) -> Array:
-    """A view without the flips and swaps of axes that brought a file's voxels to RAS order."""
-    forwards = np.flip(values, tuple(np.flatnonzero(np.array(values.strides) < 0)))
-    return forwards.transpose(np.argsort(forwards.strides)[::-1])
-
-
-def _plane_by_plane(values: Array, matrix: Array, shape: tuple[int, ...]) -> Array:
+def _plane_by_plane(volume: Volume, matrix: Array, shape: tuple[int, ...]) -> Array:
     """Linear interpolation in unbroken memory, in pieces that stay in the processor's cache."""
-    flat, strides = _in_memory_order(values).ravel(), np.array(values.strides) // values.itemsize
+    values, flat = volume.values, volume.in_memory_order().values.ravel()
+    strides = np.array(values.strides) // values.itemsize
     offsets = _CUBE @ strides
     origin = offsets.min() - np.minimum(strides, 0) @ (np.array(values.shape) - 1)
     rows = matrix[:3].astype(np.float32)

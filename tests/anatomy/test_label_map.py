@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from nibabel.affines import apply_affine, from_matvec
 from nibabel.eulerangles import euler2mat
 
+from ad_viewer.anatomy import segmenter
 from ad_viewer.anatomy.label_map import LEAD_STEPS, LabelMap
 from ad_viewer.imaging.scan import Grid
 
@@ -38,3 +40,13 @@ def test_nothing_is_labelled_beyond_the_map():
     assert ball().at(np.array([[0.0, 0, 0], [500, 0, 0], [-18, -18, -18]])).tolist() == [10, 0, 0]
     assert np.linalg.norm(ball().heart_of([10])) < 1.5
     assert ball().heart_of([12]) is None
+
+
+def test_the_packed_scores_give_the_best_tissue_and_its_lead_as_topk_does():
+    steps = np.random.default_rng(0).integers(-1000, 1001, (18, 5000))
+    steps[:, :2] = -1000
+    steps[3, 0] = 1000  # the widest lead, beside a tie
+    index, lead = segmenter._decide(torch.tensor(steps / LEAD_STEPS, dtype=torch.float32))
+    best, second = torch.tensor(steps).topk(2, dim=0).values
+    assert steps[index, np.arange(5000)].tolist() == best.tolist()
+    assert lead.tolist() == (best - second).clamp(max=254).tolist()

@@ -82,3 +82,6 @@ def test_the_order_in_memory_does_not_matter(order, flips, step):
         values, np.linalg.solve(affine, grid.affine), 0, grid.shape, float, 1, "nearest"
     )
     np.testing.assert_allclose(Volume(values, affine).on(grid, outside=None), expected, atol=1e-2)
+    as_stored = Volume(values, affine).in_memory_order()
+    np.testing.assert_array_equal(as_stored.values, stored[::step])
+    np.testing.assert_allclose(as_stored.on(grid, outside=None), expected, atol=1e-2)

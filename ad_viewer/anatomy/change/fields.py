@@ -1,5 +1,6 @@
 """Arithmetic on whole grids, one axis at a time. Fields are (..., x, y, z) tensors."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -10,6 +11,9 @@ from torch import Tensor
 
 from ad_viewer.imaging.resampling import translation
 from ad_viewer.imaging.scan import Array, Grid
+
+_REACH = 3.5  # of a Gaussian, in standard deviations
+_BAND = 32  # voxels
 
 
 def tensor(values: Array) -> Tensor:
@@ -48,14 +52,22 @@ def regridded(field: Tensor, old: Grid, new: Grid) -> Tensor:
 
 
 def smoothed(field: Tensor, sigmas: float | Array) -> Tensor:
-    """Through a Gaussian of so many voxels."""
-    pairs = zip(field.shape[-3:], np.broadcast_to(sigmas, 3).tolist(), strict=True)
-    return along_axes(field, [_gaussian(size, sigma) for size, sigma in pairs])
+    """Through a Gaussian of so many voxels. Each pass smooths the first axis, and puts it last."""
+    for sigma in np.broadcast_to(sigmas, 3).tolist():
+        rows = field.flatten(-2).mT
+        matrix, found = _gaussian(rows.shape[-1], sigma), rows.new_empty(rows.shape)
+        reach = math.ceil(_REACH * sigma)
+        for start in range(0, len(matrix), _BAND):  # off its diagonal the matrix holds only zeros
+            part = slice(start, start + _BAND)
+            near = slice(max(start - reach, 0), part.stop + reach)
+            torch.matmul(rows[..., near], matrix[part, near].T, out=found[..., part])
+        field = found.unflatten(-2, field.shape[-2:])
+    return field
 
 
 @lru_cache(maxsize=32)
 def _gaussian(size: int, sigma: float) -> Tensor:
-    return tensor(ndimage.gaussian_filter1d(np.eye(size), sigma, truncate=3.5))
+    return tensor(ndimage.gaussian_filter1d(np.eye(size), sigma, truncate=_REACH))
 
 
 def slopes(field: Tensor, mm: float) -> Tensor:

@@ -89,7 +89,7 @@ def head_of(prepared: Prepared, labels: LabelMap, power: float) -> Head:
     """`power` is a gamma curve, which brings the contrast to that of the other scan."""
     assert prepared.unsampled  # only a slab has none, and it has no labels
     detail, shading = prepared.unsampled
-    volume = detail.cropped(detail.box_around(WITH_SCALP))
+    volume = detail.cropped(detail.box_around(WITH_SCALP)).in_memory_order()
     step = np.diag([_SHADING_STEP] * 3 + [1])
     shape = tuple(np.array(volume.grid.shape) // _SHADING_STEP + 2)
     gain = tensor(1 / shading.on(Grid(shape, volume.affine @ step), outside=None))

@@ -36,6 +36,8 @@ class LocalChange:
         return Volume(np.where(sure & ~self.misplaced, self.percent, np.float32(0)), self.affine)
 
     def share_misplaced(self, numbers: list[int]) -> float:
+        if not self.misplaced.any():
+            return 0
         inside = np.isin(self.labels, numbers)
         return float(self.misplaced[inside].sum() / max(inside.sum(), 1))
 

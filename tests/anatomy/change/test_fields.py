@@ -32,11 +32,8 @@ def test_a_swelling_enlarges_its_own_voxels_alone():
 
 
 def test_smoothing_is_scipys():
-    values, sigmas = (
-        np.random.default_rng(0).random(GRID.shape, np.float32),
-        np.array([0.1, 0.8, 2]),
-    )
-    expected = ndimage.gaussian_filter(values, sigmas, truncate=3.5)
+    values, sigmas = np.random.default_rng(0).random((2, 9, 40, 70), "f"), np.array([0.1, 0.8, 2])
+    expected = ndimage.gaussian_filter(values, (0, *sigmas), truncate=3.5)
     np.testing.assert_allclose(fields.smoothed(torch.tensor(values), sigmas), expected, atol=1e-5)
 
 
