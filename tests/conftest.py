@@ -7,7 +7,9 @@ import pytest
 from hypothesis import settings
 
 import ad_viewer.gui  # noqa: F401 - as in the app, it must come before PySide
+from ad_viewer.runtime.tuning import tune_process
 
+tune_process()  # as the command does, or sums would round otherwise here than in its workers
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")

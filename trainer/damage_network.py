@@ -18,13 +18,13 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
-from ad_viewer.anatomy.damage import LOBE_BOX, MIRROR, WEIGHTS, DamageNetwork, network_input
+from ad_viewer.anatomy.damage import LOBE_BOX, WEIGHTS, DamageNetwork, network_input
 from ad_viewer.anatomy.structures import MEDIAL_TEMPORAL, TISSUE_INDEX
 from ad_viewer.imaging.mni.template import sample_template
 from ad_viewer.imaging.mni.tone import with_usual_contrast
 from ad_viewer.imaging.prepare import prepare
 from ad_viewer.imaging.readers import read_scan
-from ad_viewer.imaging.resampling import Volume, transform, translation
+from ad_viewer.imaging.resampling import MIRROR, Volume, transform, translation
 from ad_viewer.imaging.scan import Array, Grid
 from ad_viewer.runtime.files import atomic_path
 from ad_viewer.runtime.precision import autocast

@@ -6,8 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from ad_viewer.runtime.words import counted
 from trainer.cohort.labelling import Cohort
-from trainer.cohort.problems import counted
 from trainer.cohort.survey import Survey
 from trainer.data.dataset import slicing_for
 from trainer.jobs.status import duration

@@ -19,14 +19,13 @@ from ad_viewer.imaging.gate.verdict import Check
 from ad_viewer.imaging.mni.template import sample_template
 from ad_viewer.imaging.mni.tone import with_usual_contrast
 from ad_viewer.imaging.prepare import Prepared
-from ad_viewer.imaging.resampling import translation
+from ad_viewer.imaging.resampling import MIRROR, translation
 from ad_viewer.imaging.scan import Array, Grid
 from ad_viewer.runtime.files import RESOURCES
 
 WEIGHTS = RESOURCES / "damage.safetensors"
 # The left temporal lobe, in coronal slices 3 mm apart. The right one is mirrored onto it.
 LOBE_BOX = Grid((48, 28, 48), translation(np.array([-75, -56.5, -53])) @ np.diag([1.5, 3, 1.5, 1]))
-MIRROR = np.diag([-1.0, 1, 1, 1])
 _NAME = "Legibility"
 _DOUBTFUL_ML, _LIMIT_ML = 1.0, 1.5  # 150 sound heads reach 0.9
 _LIKELY = 0.5

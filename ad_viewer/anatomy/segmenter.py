@@ -23,7 +23,7 @@ from ad_viewer.anatomy.network import (
 from ad_viewer.anatomy.structures import BY_KEY, FIRST_PAIRED, MEDIAL_TEMPORAL, SIDES, TISSUES
 from ad_viewer.imaging.mni.tone import with_usual_contrast
 from ad_viewer.imaging.prepare import Prepared
-from ad_viewer.imaging.resampling import Volume, transform, translation
+from ad_viewer.imaging.resampling import MIRROR, Volume, transform, translation
 from ad_viewer.imaging.scan import Array, Grid
 from ad_viewer.runtime.files import SEGMENTER
 from ad_viewer.runtime.precision import fast_dtype
@@ -31,7 +31,6 @@ from ad_viewer.runtime.precision import fast_dtype
 WEIGHTS = "weights.safetensors"
 _CELLS_AT_ONCE = 4096  # their scores stay in the processor's cache
 _NUMBERS = np.array([tissue.number for tissue in TISSUES], np.uint8)
-_MIRROR = np.diag([-1.0, 1, 1, 1])
 _FLUID = 0.22  # of white matter
 _BOX_EDGE = 2  # voxels of the temporal box, where its network lacks context
 _OFF_MIDLINE_MM = 15  # beyond this, position alone tells the side
@@ -51,7 +50,7 @@ class Segmenter:
         to_world, found = np.linalg.inv(prepared.to_mni), []
         voxels = prepared.quality.named("Voxel size")
         softening = np.interp(voxels.value if voxels else 1, (1.25, 2), (0.9, 0))
-        for right, turn in enumerate((np.eye(4), _MIRROR)):
+        for right, turn in enumerate((np.eye(4), MIRROR)):
             values = prepared.sample(Grid(larger.shape, turn @ larger.affine))
             image = with_usual_contrast(values, prepared.grey)
             # Twice, one voxel apart, so that the outlines do not depend on where the cells fall.

@@ -3,6 +3,8 @@
 import datetime
 from dataclasses import dataclass, field
 
+DAYS_A_YEAR = 365.25
+
 
 @dataclass(frozen=True)
 class Patient:

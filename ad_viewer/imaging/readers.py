@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ad_viewer.imaging.formats.discovery import resolve
+from ad_viewer.imaging.finding.discovery import resolve
+from ad_viewer.imaging.finding.unread import MAY_HOLD_SCANS, format_of
 from ad_viewer.imaging.formats.gaps import mend_dropouts
 from ad_viewer.imaging.formats.sources import ITK_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES
 from ad_viewer.imaging.formats.storage import UNPACKING_ERRORS, locate
-from ad_viewer.imaging.formats.unread import MAY_HOLD_SCANS, format_of
 from ad_viewer.imaging.scan import Scan, UnreadableScanError
 
 

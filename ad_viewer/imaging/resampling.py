@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from ad_viewer.imaging.scan import Array, Grid
 
+MIRROR = np.diag([-1.0, 1, 1, 1])  # left for right
 _CUBE = np.array(list(product((0, 1), repeat=3)))  # a cell's corners
 
 

@@ -19,6 +19,7 @@ from ad_viewer.imaging.slicing.views import Settings, Slicing, View
 from ad_viewer.models.fusion import REQUIRED_RULES, Fusion
 from ad_viewer.models.later_fields import unused_later_fields
 from ad_viewer.models.limits import check_shape
+from ad_viewer.runtime.words import joined
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -109,8 +110,7 @@ class Card(Provenance):
 
 
 def confound_words(names: Iterable[str]) -> str:
-    *others, last = (name.replace("_", " ") for name in names)
-    return f"{', '.join(others)} and {last}" if others else last
+    return joined(name.replace("_", " ") for name in names)
 
 
 class Manifest(Settings):

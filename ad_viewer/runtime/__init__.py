@@ -1,1 +1,1 @@
-"""What any part may need from the machine: whole files, child processes and the crash log."""
+"""What any part may need: whole files, child processes, the crash log, and counting in words."""

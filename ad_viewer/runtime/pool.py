@@ -102,7 +102,7 @@ class _ClusterPool(Pool):
         try:
             from distributed import Client
         except ImportError as error:
-            raise PoolError('A scheduler needs Dask: pip install "ad-viewer[cluster]"') from error
+            raise PoolError('A scheduler needs Dask: pip install "dask[distributed]"') from error
         try:
             self._client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

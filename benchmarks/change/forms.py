@@ -12,16 +12,9 @@ from ad_viewer.analysis.workup import Workup
 from ad_viewer.imaging.resampling import Volume, translation
 from ad_viewer.imaging.scan import Array, Scan
 from benchmarks.change.pairs import paths, rescans_of
-from benchmarks.scans.variants import at_2_mm, spoilings
+from benchmarks.scans.variants import TITLES, at_2_mm, spoilings
 
-_SPOILED = {
-    "gamma_low": "Under a gamma curve of 0.5",
-    "gamma_high": "Under a gamma curve of 1.6",
-    "moved_2mm": "Spoiled by a move of 2 mm",
-    "blurred": "Blurred by 1.3 mm",
-    "noisy_air": "With noisy air, as MP2RAGE",
-    "fluid_zeroed": "With its fluid set to zero",
-}
+_SPOILED = ("gamma_low", "gamma_high", "moved_2mm", "blurred", "noisy_air", "fluid_zeroed")
 
 
 def with_noise(values: Array, deviation: float, random: np.random.Generator) -> Array:
@@ -63,4 +56,4 @@ def forms(shared: Path, person: str) -> Iterator[tuple[str, Scan]]:
     yield "At 2 mm", at_2_mm(scan)
     for name, spoiled in spoilings(shared, paths(shared, person)[1].name):
         if name in _SPOILED:
-            yield _SPOILED[name], spoiled
+            yield TITLES[name], spoiled

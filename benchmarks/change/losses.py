@@ -14,7 +14,6 @@ from ad_viewer.anatomy.structures import STRUCTURES
 from ad_viewer.imaging.scan import Array, Scan
 
 TISSUE = [each.number for each in STRUCTURES if not each.tissue.fluid]
-VENTRICLES = [16, 17]
 Shape = Callable[[Array, Array, Array], Array]  # mask, labels, voxel size -> (3, x, y, z) mm
 
 

@@ -26,7 +26,7 @@ from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import Grid, Scan
 from ad_viewer.runtime.files import SAMPLE_SCAN
-from benchmarks.scans.variants import SMALL, at_2_mm, raw_heads, spoilings
+from benchmarks.scans.variants import SMALL, TITLES, at_2_mm, raw_heads, spoilings
 from benchmarks.table import DOCS, replace_block
 from trainer.bundle.model_card import table
 from trainer.segmenter.norm_fitting import TABLE_FROM, levelled, table_norms
@@ -110,7 +110,9 @@ def spoiled(shared: Path) -> str:
     for kind, found in moved.items():
         hippocampi, brain = np.hsplit(np.array(found), [2])
         given = np.isfinite(hippocampi).all(axis=1)
-        rows.append((kind, f"{given.sum()} of {len(given)}", _span(hippocampi), _span(brain)))
+        rows.append(
+            (TITLES[kind], f"{given.sum()} of {len(given)}", _span(hippocampi), _span(brain))
+        )
     return table(("Spoiling", "Heads with volumes", "Hippocampus", "Brain"), rows)
 
 

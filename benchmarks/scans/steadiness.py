@@ -16,7 +16,7 @@ import numpy as np
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.runtime.files import SAMPLE_SCAN
 from benchmarks.scans.bundled_run import Run, with_interval
-from benchmarks.scans.variants import at_2_mm, raw_heads, spoilings
+from benchmarks.scans.variants import TITLES, at_2_mm, raw_heads, spoilings
 from benchmarks.table import DOCS, replace_block
 from trainer.bundle.model_card import table
 from trainer.segmenter.people import read_people, read_rows
@@ -29,7 +29,7 @@ def spoiled(run: Run, oasis: Path, shared: Path) -> str:
         print(head, {kind: round(p, 2) for kind, p in found.items()}, file=sys.stderr)
         original = found.pop("original")
         for kind, normal in found.items():
-            moves[kind].append(abs(normal - original))
+            moves[TITLES[kind]].append(abs(normal - original))
     moves["All"] = [move for found in moves.values() for move in found]
     rows = []
     for kind, found in moves.items():

@@ -14,6 +14,18 @@ from ad_viewer.imaging.resampling import Volume
 from ad_viewer.imaging.scan import Scan
 
 SMALL = 0.9  # the scale of `small_head`
+TITLES = {
+    "small_head": "A tenth smaller",
+    "moved_2mm": "Spoiled by a move of 2 mm",
+    "moved_4mm": "Spoiled by a move of 4 mm",
+    "gamma_low": "Under a gamma curve of 0.5",
+    "gamma_high": "Under a gamma curve of 1.6",
+    "blurred": "Blurred by 1.3 mm",
+    "thick_resampled": "In 3 mm slices, resampled",
+    "noisy_air": "With noisy air, as MP2RAGE",
+    "standardised_in_mask": "Standardised in a mask",
+    "fluid_zeroed": "With its fluid set to zero",
+}
 
 
 def at_2_mm(scan: Scan) -> Scan:

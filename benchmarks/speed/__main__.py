@@ -23,8 +23,8 @@ import platformdirs
 
 from ad_viewer.runtime.launch import self_command
 from ad_viewer.runtime.pool import usable_cores
-from benchmarks.speed import change, dicom
-from benchmarks.speed.bench import DISPLAY, ROOT, Bench, both_precisions, output
+from benchmarks.speed import change
+from benchmarks.speed.bench import DISPLAY, OURS, ROOT, Bench, both_precisions, output
 from benchmarks.table import Row, markdown, publish
 from benchmarks.timing import warm_seconds
 
@@ -46,13 +46,22 @@ def slowest(layouts: dict[str, dict[str, float]]) -> float:
 def warm(bench: Bench) -> Iterator[Row]:
     peer = output(*bench.peer_pipeline("warm", *map(bench.head, SIZES)))
     for mm in SIZES:
-        script = sys.executable, "-m", "benchmarks.speed.pipeline", bench.head(mm)
+        script = *OURS, "benchmarks.speed.pipeline", bench.head(mm)
         runs = both_precisions(partial(output, *script))
         yield paired(
             f"Raw {mm:g} mm head to probabilities, heatmaps and volumes, warm", "s", runs,
             lambda run: run["seconds"], peer=peer[bench.head(mm).name],
             ratio=5.5 if mm == 1 else None, note=f"peak {runs[0]['peak_mb']} MB",
         )  # fmt: skip
+
+
+def real(bench: Bench) -> Iterator[Row]:
+    heads = bench.real_heads()
+    peer = output(*bench.peer_pipeline("warm", *heads))
+    for head, title in zip(heads, ("atrophic 1 mm", "second 1 mm", "2 mm, 3 T"), strict=True):
+        runs = both_precisions(partial(output, *OURS, "benchmarks.speed.pipeline", head))
+        work = f"The same for a real head: {title}"
+        yield paired(work, "s", runs, lambda run: run["seconds"], peer=peer[head.name])
 
 
 def cold(bench: Bench) -> Iterator[Row]:
@@ -94,7 +103,8 @@ def compare(bench: Bench) -> Iterator[Row]:
 
 
 def discs(bench: Bench) -> Iterator[Row]:
-    yield from dicom.rows(bench.home / "dicom")
+    found = output(*OURS, "benchmarks.speed.dicom", bench.home / "dicom", "--json")
+    yield from (Row(**row) for row in found.values())
 
 
 def report(bench: Bench) -> Iterator[Row]:
@@ -106,9 +116,7 @@ def report(bench: Bench) -> Iterator[Row]:
 
 def reading(bench: Bench) -> Iterator[Row]:
     heads = [bench.head(1, visit) for visit in range(1, 7)]
-    runs = both_precisions(
-        partial(output, *DISPLAY, sys.executable, "-m", "benchmarks.speed.reading", *heads)
-    )
+    runs = both_precisions(partial(output, *DISPLAY, *OURS, "benchmarks.speed.reading", *heads))
     for work, unit, pick, limit in (
         (
             "From choosing an earlier scan to the change on screen",
@@ -135,16 +143,14 @@ def reading(bench: Bench) -> Iterator[Row]:
 
 
 def worklist(bench: Bench) -> Iterator[Row]:
-    stalls = output(*DISPLAY, sys.executable, "-m", "benchmarks.speed.worklist")
+    stalls = output(*DISPLAY, *OURS, "benchmarks.speed.worklist")
     worst = max(stalls, key=stalls.get)
     note = worst.removesuffix("_ms").replace("_", " ")
     yield Row("Worklist of 10,000 visits: longest stall", "ms", stalls[worst], limit=100, note=note)
 
 
 def window(bench: Bench) -> Iterator[Row]:
-    ours = output(
-        *DISPLAY, sys.executable, "-m", "benchmarks.speed.window", bench.head(), "--scans", 5
-    )
+    ours = output(*DISPLAY, *OURS, "benchmarks.speed.window", bench.head(), "--scans", 5)
     napari = output(*DISPLAY, bench.peers, "-m", "benchmarks.peers.viewer", "measure", bench.head())
     launch = ours["launch_to_first_image_s"]
     yield Row("Launch to first image", "s", launch, napari["launch_s"], ratio=2)
@@ -162,32 +168,36 @@ def window(bench: Bench) -> Iterator[Row]:
 
 
 def batch(bench: Bench) -> Iterator[Row]:
-    found = output(sys.executable, "-m", "benchmarks.speed.batch", "--counts", 20, 100)
-    for count in (20, 100):
-        figures = found[f"{count}_scans"]
-        note = f"peak {figures['peak_mb']} MB in all"
-        yield Row(
-            f"Batch of {count} heads at 2 mm, a scan", "s", figures["seconds_a_scan"], note=note
-        )
-    stall = max(found["10000_rows_ms"].values())
+    cohorts = {
+        "6 heads at 1 mm": sorted(bench.shared.glob("scans/score/OAS1_*_raw[12].nii.gz")),
+        "40 heads at 2 mm": sorted(bench.shared.glob("anatomy/ixi/*[0-9].nii.gz"))[:40],
+    }
+    for title, scans in cohorts.items():
+        runs = both_precisions(partial(output, *DISPLAY, *OURS, "benchmarks.speed.batch", *scans))
+        for way in ("command line", "dialog"):
+            note = f"peak {runs[0][way]['peak_mb']} MB in all"
+            work = f"Batch of {title}, a scan: {way}"
+            yield paired(work, "s", runs, lambda run, way=way: run[way]["seconds"], note=note)
+    stall = max(run["stalls_ms"] for run in runs)
     yield Row("Longest stall of the batch dialog, 10,000 rows", "ms", stall, limit=100)
 
 
 def training(bench: Bench) -> Iterator[Row]:
     for count in (20, 400):
-        found = output(sys.executable, "-m", "benchmarks.speed.training", bench.oasis, count)
-        ours, peer = found["ours"], found["peer"]
-        yield Row(
-            f"Two-phase training, {found['scans']} scans", "s", ours["seconds"], peer["seconds"],
-            ratio=3, as_good=count < 100 or ours["auc"] > peer["auc"] - 0.02,
-            note=f"AUC {ours['auc']:.2f} against {peer['auc']:.2f}",
+        script = partial(output, *OURS, "benchmarks.speed.training", bench.oasis, count)
+        runs, peer = both_precisions(partial(script, "ours")), script("peer")
+        yield paired(
+            f"Two-phase training, {peer['scans']} scans", "s", runs, lambda run: run["seconds"],
+            peer=peer["seconds"], ratio=3,
+            as_good=count < 100 or min(run["auc"] for run in runs) > peer["auc"] - 0.02,
+            note=f"AUC {runs[0]['auc']:.2f} against {peer['auc']:.2f}",
         )  # fmt: skip
 
 
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     group.__name__: group
     for group in (
-        *(warm, cold, answer, two_visits, compare, discs, report, reading, worklist),
+        *(warm, real, cold, answer, two_visits, compare, discs, report, reading, worklist),
         *(window, batch, training),
     )
 }

@@ -1,76 +1,83 @@
-"""How a batch scales: python -m benchmarks.speed.batch
+"""A folder through the command line and through the dialog. Prints JSON.
 
-Prints, as JSON, the time a scan and the peak memory of `ad-viewer --analyze` over 50 and 500
-scans, and the longest that the dialog keeps the window waiting with 10,000 rows.
+    xvfb-run -a python -m benchmarks.speed.batch SCAN...
+
+Each way gives the time a scan, from the start to the finished table, and the peak memory of all
+its processes. `stalls_ms` is the longest that the dialog keeps the window waiting with 10,000 rows.
 """
 
-import argparse
 import json
 import os
 import random
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import nibabel as nib
 import psutil
+
+import ad_viewer.gui  # noqa: F401 - as in the app, it must come before PySide
+
+# isort: split
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
 
 from ad_viewer.analysis.batch.engine import Batch
 from ad_viewer.analysis.batch.job import Started
-from ad_viewer.imaging.readers import read_scan
-from ad_viewer.imaging.resampling import Volume
+from ad_viewer.gui.batch import BatchDialog
+from ad_viewer.gui.batch.runner import RECORDS_AT_ONCE
+from ad_viewer.gui.shell.app import make_app
 from ad_viewer.models.manifest import read_manifest
-from ad_viewer.runtime.files import BUNDLED_MODEL, SAMPLE_SCAN
+from ad_viewer.runtime.files import BUNDLED_MODEL
 from ad_viewer.runtime.launch import self_command
 from ad_viewer.runtime.pool import usable_cores
 
 ROWS = 10_000
+JOBS = min(usable_cores(), 4)
 
 
-def run_batch(folder: Path, count: int, jobs: int, slices: str) -> tuple[dict[str, float], Any]:
-    """Copies of the sample at 2 mm, each read, aligned and scored anew. Also returns a record."""
-    scan = read_scan(SAMPLE_SCAN)
-    coarse = Volume(scan.volume, scan.affine).reduced(2)
-    (data := folder / f"{count}").mkdir()
-    nib.save(nib.Nifti1Image(coarse.values.astype("int16"), coarse.affine), data / "0.nii.gz")
-    for number in range(1, count):
-        shutil.copy(data / "0.nii.gz", data / f"{number}.nii.gz")
-    options = ["--json", "--jobs", str(jobs), "--slices", slices, "--out", str(data / "out")]
-    finishes, work, own, total = [], [], 0, 0
-    command = [*self_command(), "--analyze", str(data), *options]
-    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
-        for line in run.stdout:
-            finishes.append(time.perf_counter())
-            if len(finishes) <= count - jobs:  # after that, the processes are ending
-                family = [run, *run.children()]
-                sizes = [each.memory_info().rss for each in family]
-                work.append(sum(sum(each.cpu_times()[:2]) for each in family))
-                own, total = max(own, sizes[0]), max(total, sum(sizes))
-            record = json.loads(line)
-    if run.returncode or len(finishes) != count:
-        raise RuntimeError("Not every scan was scored.")
-    figures = {
-        "seconds_a_scan": round((finishes[-1] - finishes[jobs]) / (count - 1 - jobs), 3),
-        "cpu_seconds_a_scan": round((work[-1] - work[jobs]) / (len(work) - 1 - jobs), 3),
-        "peak_mb": round(total / 1e6),
-        "of_which_the_command_mb": round(own / 1e6),
-    }
-    return figures, record
+def watch(running: Callable[[], bool], family: psutil.Process, count: int) -> dict[str, float]:
+    started, peak = time.perf_counter(), 0
+    while running():
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(each.memory_info().rss for each in [family, *family.children()]))
+        QApplication.processEvents()
+        time.sleep(0.05)
+    return {"seconds": (time.perf_counter() - started) / count, "peak_mb": round(peak / 1e6)}
+
+
+def by_command(data: Path, out: Path, count: int) -> dict[str, float]:
+    command = [*self_command(), "--analyze", data, "--out", out, "--jobs", str(JOBS)]
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        found = watch(lambda: run.poll() is None, run, count)
+    if run.returncode:
+        raise SystemExit("Not every scan was scored.")
+    return found
+
+
+def by_dialog(data: Path, out: Path, count: int) -> tuple[dict[str, float], dict[str, Any]]:
+    """Also returns one scan's record."""
+    dialog = BatchDialog(BUNDLED_MODEL)
+    dialog.show()
+    dialog.form.folder.line.setText(str(data))
+    dialog.form.out.line.setText(str(out))
+    dialog.form.jobs.setValue(JOBS)
+    dialog.start.click()
+    found = watch(lambda: dialog.runner.running, psutil.Process(), count)
+    if [record["status"] for record in dialog.rows.records] != ["scored"] * count:
+        raise SystemExit("Not every scan was scored.")
+    dialog.close()
+    return found, dialog.rows.records[0]
 
 
 def table_stalls(record: dict[str, Any]) -> dict[str, int]:
     """The slowest of each action, in milliseconds, painting included."""
-    from PySide6.QtCore import Qt
-
-    from ad_viewer.gui.batch import BatchDialog
-    from ad_viewer.gui.batch.runner import RECORDS_AT_ONCE
-    from ad_viewer.gui.shell.app import make_app
-
-    app, dialog = make_app(), BatchDialog(BUNDLED_MODEL)
+    app, dialog = QApplication.instance(), BatchDialog(BUNDLED_MODEL)
     dialog.show()
     names = [f"sub-{number:05}/anat/T1w.nii.gz" for number in range(ROWS)]
     dialog.begin(Started(Batch(names, BUNDLED_MODEL, read_manifest(BUNDLED_MODEL)), []))
@@ -103,21 +110,18 @@ def table_stalls(record: dict[str, Any]) -> dict[str, int]:
     return stalls
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--counts", type=int, nargs="+", default=[50, 500])
-    parser.add_argument("--jobs", type=int, default=min(usable_cores(), 4))
-    parser.add_argument("--slices", default="entropy:2", help="few, to keep the run short")
-    arguments = parser.parse_args()
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    figures = {}
-    with tempfile.TemporaryDirectory() as folder:
-        for count in arguments.counts:
-            found, record = run_batch(Path(folder), count, arguments.jobs, arguments.slices)
-            figures[f"{count}_scans"] = found
-        figures[f"{ROWS}_rows_ms"] = table_stalls(record)
-    print(json.dumps(figures, indent=1))
+def measure(scans: list[str], scratch: Path) -> dict[str, object]:
+    make_app()
+    (data := scratch / "scans").mkdir()
+    for scan in scans:
+        shutil.copy(scan, data)
+    command = by_command(data, scratch / "first", len(scans))
+    dialog, record = by_dialog(data, scratch / "second", len(scans))
+    stall = max(table_stalls(record).values())
+    return {"command line": command, "dialog": dialog, "stalls_ms": stall}
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_CONFIG_HOME"] = scratch  # leave the user's own settings alone
+        print(json.dumps(measure(sys.argv[1:], Path(scratch)), indent=1))

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tarfile
 import venv
@@ -20,6 +21,7 @@ from benchmarks.speed.heads import raw_head, template_file
 
 ROOT = Path(__file__).resolve().parents[2]
 RELEASE = "33dcb10"
+OURS = (sys.executable, "-m", "benchmarks.speed.tuned")  # then the script's module
 DISPLAY = ("xvfb-run", "-a", "-s", "-screen 0 1366x768x24 -noreset")
 
 
@@ -76,6 +78,12 @@ class Bench:
 
     def head(self, mm: float = 1, visit: int = 0) -> Path:
         return raw_head(self.home, mm, visit)
+
+    def real_heads(self) -> list[Path]:
+        """As scanners gave them: two at 1.5 T and 1 mm, and one at 3 T and 2 mm."""
+        names = ("score/OAS1_0179_MR1_raw1.nii.gz", "score/OAS1_0352_MR1_raw1.nii.gz")
+        scans = self.shared / "scans"
+        return [*(scans / name for name in names), min(scans.glob("ixi/*.nii.gz"))]
 
     def peer_pipeline(self, task: str, *heads: Path) -> list[str | Path]:
         return [

@@ -15,7 +15,7 @@ from ad_viewer.analysis.visits.from_files import compare_files
 from ad_viewer.imaging.readers import read_scan
 from benchmarks.change import losses
 from benchmarks.change.pairs import measured, rescans_of, second_labels
-from benchmarks.speed.bench import Bench, both_precisions, output
+from benchmarks.speed.bench import OURS, Bench, both_precisions, output
 from benchmarks.table import Row
 from benchmarks.timing import warm_seconds
 
@@ -43,7 +43,7 @@ def _race(bench: Bench, title: str, person: str) -> Row:
             image.set_qform(scan.affine, "scanner")
             nib.save(image, path)
         peer = output(bench.peers, "-m", "benchmarks.peers.change", *files)
-        ours, plain = both_precisions(partial(output, sys.executable, "-m", __name__, *files[:2]))
+        ours, plain = both_precisions(partial(output, *OURS, __name__, *files[:2]))
     errors = ours["percent"] + _LOSS, peer["percent"] + _LOSS
     note = "{:.1f} s if both are open; error {:+.1f} against {:+.1f} points"
     return Row(

@@ -7,7 +7,7 @@ that of FILE. Both sides find the files in the system's cache, and neither remem
 """
 
 import argparse
-import gc
+import json
 import os
 import resource
 import statistics
@@ -15,6 +15,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,8 @@ from pydicom.data import get_testdata_file
 from pydicom.dataset import Dataset
 from pydicom.uid import generate_uid
 
+from ad_viewer.imaging.finding.opening import read_or_list
 from ad_viewer.imaging.formats.dicom import series
-from ad_viewer.imaging.formats.opening import read_or_list
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Array
 from ad_viewer.runtime.files import SAMPLE_SCAN
@@ -108,7 +109,6 @@ def rows(
     folder: Path, like: Path | None = None, clock: Callable[[], float] = time.perf_counter
 ) -> Iterator[Row]:
     make_inputs(folder, like)
-    gc.set_threshold(100_000)  # as `ad-viewer` does in every mode
     one, disc = folder / "series", folder / "disc"
     ours, peer = in_turns(clock, lambda: read_scan(one), lambda: dcm2niix(one))
     yield Row("Reading a DICOM series of 176 slices", "s", ours, peer, ratio=1)
@@ -127,6 +127,8 @@ if __name__ == "__main__":
     parser.add_argument(
         "--cpu", action="store_true", help="count processor time, on a busy machine"
     )
+    parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
     clock = processor_time if given.cpu else time.perf_counter
-    print(markdown(list(rows(given.folder, given.like, clock))))
+    found = list(rows(given.folder, given.like, clock))
+    print(json.dumps({row.work: asdict(row) for row in found}) if given.json else markdown(found))

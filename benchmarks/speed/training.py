@@ -1,6 +1,6 @@
 """Two-phase training against a plain PyTorch loop. Prints JSON.
 
-    python -m benchmarks.speed.training OASIS COUNT
+    python -m benchmarks.speed.training OASIS COUNT ours|peer
 
 Both sides cross-validate one member in two folds, on the same tiles, with the same
 epochs, batches, rates and augmentation. Cutting the tiles is not timed.
@@ -19,12 +19,12 @@ from torch import Tensor, nn
 
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.backbones import Features
-from benchmarks.timing import seconds
+from benchmarks.timing import warm_seconds
 from trainer.data.augment import augmented, plain
 from trainer.data.preparation import TileRequest, prepare_sample, read_tiles
 from trainer.data.splits import assign_folds
 from trainer.fit.fold import run_fit
-from trainer.fit.inputs import extract
+from trainer.fit.inputs import _load_features, extract
 from trainer.fit.plan import Extraction, Fit, Plan, tile_margin
 from trainer.jobs.run_folder import CACHE
 from trainer.recipes.loading import load_recipe
@@ -71,6 +71,7 @@ def make_plan(oasis: Path, count: int, folder: Path) -> Plan:
 
 
 def ours(plan: Plan, fits: list[Fit], scores: Array) -> None:
+    _load_features.cache_clear()  # the peer loads the backbone in each run too
     (view,) = plan.slicing.views
     for chunk in range(len(plan.chunks(view))):
         extract(Extraction(plan, 0, view, chunk))
@@ -124,7 +125,7 @@ def plain_loop(plan: Plan, fits: list[Fit], scores: Array) -> None:
                 scores[scan] = logits(plain(tiles[scan].float(), PIXELS)[None])[0].diff().item()
 
 
-def main(oasis: Path, count: int) -> dict[str, object]:
+def main(oasis: Path, count: int, side: str) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as folder:
         plan = make_plan(oasis, count, Path(folder))
         folds = assign_folds(plan.subjects, plan.labels, 2, [0])
@@ -132,15 +133,10 @@ def main(oasis: Path, count: int) -> dict[str, object]:
             Fit(plan, 0, 0, fold, np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
             for fold in range(2)
         ]
-        Features(plan.recipe.members[0].spec, pretrained=True)  # any download happens here
-        torch.optim.Adam([torch.zeros(1)])  # and so do the optimiser's lazy imports
-        found: dict[str, object] = {"scans": len(folds)}
-        for name, way in (("ours", ours), ("peer", plain_loop)):
-            scores = np.zeros(len(folds))
-            taken = seconds(lambda way=way, scores=scores: way(plan, fits, scores))
-            found[name] = {"seconds": taken, "auc": roc_auc_score(plan.labels, scores)}
-    return found
+        scores, way = np.zeros(len(folds)), {"ours": ours, "peer": plain_loop}[side]
+        taken = warm_seconds(lambda: way(plan, fits, scores))
+    return {"scans": len(folds), "seconds": taken, "auc": roc_auc_score(plan.labels, scores)}
 
 
 if __name__ == "__main__":
-    print(json.dumps(main(Path(sys.argv[1]), int(sys.argv[2]))))
+    print(json.dumps(main(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3])))

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
+from ad_viewer.runtime.words import counted
 from trainer.cohort.classes import (
     have_order,
     is_normal,
@@ -15,7 +16,7 @@ from trainer.cohort.classes import (
 from trainer.cohort.entries import Cohort
 from trainer.cohort.matching import id_key
 from trainer.cohort.options import CohortOptions
-from trainer.cohort.problems import counted, examples, set_option
+from trainer.cohort.problems import examples, set_option
 
 IMPAIRED = "Impaired"
 

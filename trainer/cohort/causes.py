@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 
+from ad_viewer.runtime.words import counted
 from trainer.cohort.entries import Cohort
-from trainer.cohort.problems import counted, examples, set_option
+from trainer.cohort.problems import examples, set_option
 
 _LEFT_OUT = "until then these scans are left out."
 

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from trainer.cohort.problems import Problem, counted, examples, set_option
+from ad_viewer.runtime.words import counted
+from trainer.cohort.problems import Problem, examples, set_option
 from trainer.cohort.tables import name_key, parse_number, tidy
 
 MAX_CLASSES = 5

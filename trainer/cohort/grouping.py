@@ -10,8 +10,9 @@ from scipy.sparse.csgraph import connected_components
 
 from ad_viewer.imaging.fingerprints import alike_pairs, matching_pairs
 from ad_viewer.imaging.scan import Array
+from ad_viewer.runtime.words import counted
 from trainer.cohort.labelling import Entry
-from trainer.cohort.problems import counted, examples
+from trainer.cohort.problems import examples
 
 # With the mean picture removed, OASIS's neighbouring slices lie well above this and different
 # people well below: see benchmarks/studies/grouping.py.

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ad_viewer.imaging.formats.discovery import search
-from ad_viewer.imaging.formats.unread import format_of, passed_over_sentence
+from ad_viewer.imaging.finding.discovery import search
+from ad_viewer.imaging.finding.unread import format_of, passed_over_sentence
+from ad_viewer.runtime.words import counted
 from trainer.cohort.assigning import assign_classes
 from trainer.cohort.bids import PARTICIPANTS, session_files, why_unfit
 from trainer.cohort.classes import (
@@ -20,7 +21,7 @@ from trainer.cohort.classes import (
 from trainer.cohort.entries import Cohort, Entry, Exclusion
 from trainer.cohort.matching import class_folders, short_names, subject_in
 from trainer.cohort.options import CohortOptions, Names
-from trainer.cohort.problems import Problem, counted, examples, set_option
+from trainer.cohort.problems import Problem, examples, set_option
 from trainer.cohort.rows.reading import label_by_table
 from trainer.cohort.visits.origins import Origins
 from trainer.cohort.visits.when import of_scans

@@ -21,10 +21,6 @@ def examples(items: Sequence[str], limit: int = 8, separator: str = ", ") -> str
     return separator.join(items[:limit]) + more
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def set_option(key: str, value: str) -> str:
     """The words to add to the command, quoted where a shell needs it."""
     return f"--set {shlex.quote(f'data.{key}={value}')}"

@@ -9,13 +9,14 @@ import numpy as np
 from PIL import Image
 
 from ad_viewer.analysis.drawing.sections import Space, auto_window, to_grey
-from ad_viewer.imaging.formats.discovery import Findings, search
+from ad_viewer.imaging.finding.discovery import Findings, search
 from ad_viewer.imaging.formats.sources import PICTURE_SUFFIXES
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import Array, UnreadableScanError
+from ad_viewer.runtime.words import counted
 from trainer.cohort.classes import check_class_sizes
 from trainer.cohort.labelling import Cohort, CohortOptions, cohort_of
-from trainer.cohort.problems import Problem, counted, examples
+from trainer.cohort.problems import Problem, examples
 from trainer.cohort.visits.origins import Origins
 
 THUMBNAIL_SIDE = 64

@@ -12,10 +12,11 @@ from ad_viewer.imaging.formats.sources import PICTURE_SUFFIXES
 from ad_viewer.imaging.scan import Array
 from ad_viewer.imaging.slicing.views import Slicing, View
 from ad_viewer.models.manifest import read_fingerprints
+from ad_viewer.runtime.words import counted
 from trainer.cohort.classes import check_class_sizes
 from trainer.cohort.grouping import assign_subjects
 from trainer.cohort.labelling import Cohort, Entry
-from trainer.cohort.problems import counted, examples
+from trainer.cohort.problems import examples
 from trainer.cohort.tables import parse_number
 from trainer.data.preparation import Sample
 from trainer.events import EventLog

@@ -15,10 +15,11 @@ from ad_viewer.analysis.batch.job import Evaluation
 from ad_viewer.analysis.batch.journal import EVALUATION, shelve_evaluation
 from ad_viewer.analysis.batch.options import ScanOptions
 from ad_viewer.models.manifest import Manifest, read_manifest
+from ad_viewer.runtime.words import counted
 from trainer.cohort.assigning import IMPAIRED
 from trainer.cohort.classes import have_order, same_stage, value_key
 from trainer.cohort.labelling import Cohort, CohortOptions, Entry, cohort_of
-from trainer.cohort.problems import Problem, counted, set_option
+from trainer.cohort.problems import Problem, set_option
 from trainer.cohort.survey import Survey, Surveyor
 from trainer.cohort.visits.origins import Origins
 from trainer.evaluate.judging import NothingToEvaluate, judge

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ad_viewer.analysis.batch.engine import Batch, BatchRun
 from ad_viewer.analysis.batch.journal import OutputError
-from ad_viewer.imaging.formats.discovery import search
+from ad_viewer.imaging.finding.discovery import search
 from ad_viewer.models.manifest import verify_bundle
 from trainer.data.dataset import report_problems
 from trainer.data.intake import cohort_identity

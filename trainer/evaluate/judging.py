@@ -14,9 +14,10 @@ from ad_viewer.analysis.batch.task import Traits
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.sizes import volume_logs
 from ad_viewer.imaging.scan import Array
+from ad_viewer.runtime.words import counted
 from trainer.cohort.grouping import assign_subjects
 from trainer.cohort.labelling import Cohort, Entry
-from trainer.cohort.problems import counted, examples
+from trainer.cohort.problems import examples
 from trainer.data.dataset import report_notes
 from trainer.data.splits import assign_folds
 from trainer.evaluate.predictions import Predictions

@@ -6,8 +6,9 @@ import numpy as np
 
 from ad_viewer.analysis.sizes import VOLUME_NAMES, volume_logs
 from ad_viewer.imaging.scan import Array
+from ad_viewer.runtime.words import counted
 from trainer.cohort.labelling import Cohort, Entry
-from trainer.cohort.problems import Problem, counted, examples
+from trainer.cohort.problems import Problem, examples
 from trainer.cohort.tables import find_column, is_missing
 from trainer.data.dataset import column_values
 from trainer.data.splits import subject_weights

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from ad_viewer.runtime.words import counted
 from trainer.cohort.labelling import Cohort
-from trainer.cohort.problems import counted, examples
+from trainer.cohort.problems import examples
 from trainer.data.dataset import mostly_pictures
 from trainer.fit.guides import guide_logs
 from trainer.jobs.stages import RunError

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from ad_viewer.imaging.scan import Array
 from trainer.data.splits import assign_folds
@@ -117,7 +118,7 @@ def _of_numbers(cases: Cases, fused: Array, values: Array) -> dict[str, Any] | N
     count = np.clip(len(values) // _STRATUM, 2, _MOST_STRATA)
     levels, strata = np.unique(values, return_inverse=True)
     if len(levels) > count:
-        strata = np.unique((_ranks(values) * count // (len(values) + 1)), return_inverse=True)[1]
+        strata = np.unique((rankdata(values) * count // (len(values) + 1)), return_inverse=True)[1]
     rising = [stats.auc(positive, values, cases.weights) for positive, _ in questions]
     alone = np.mean([auc if auc[0] >= 0.5 else 1 - auc for auc in rising], axis=0)
     offsets = values - (np.bincount(strata, values) / np.bincount(strata))[strata]
@@ -165,14 +166,8 @@ def _levelled(scores: Array, offsets: Array | None) -> Array:
     """Without their trend inside the strata, which would pass for skill in a model of age."""
     if offsets is None:
         return scores
-    ranks = _ranks(scores)
+    ranks = rankdata(scores)
     return ranks - offsets * (offsets @ ranks) / (offsets @ offsets + 1e-12)
-
-
-def _ranks(values: Array) -> Array:
-    """From 1; ties share their mean."""
-    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - (counts - 1) / 2)[which]
 
 
 def _permute(
@@ -189,13 +184,13 @@ def _permute(
     total, between, within = 0.0, np.zeros(1 + draws), np.zeros(1 + draws)
     for (kind, scores), level in zip(questions, levelled, strict=True):
         positive = 1.0 * kind[order]
-        ranks = (_ranks(scores[order]) - (size + 1) / 2) / (
+        ranks = (rankdata(scores[order]) - (size + 1) / 2) / (
             positive.sum() * (size - positive.sum())
         )
         total += positive @ ranks
         sums = [np.add.reduceat(values[anyhow], starts, axis=1) for values in (positive, ranks)]
         between += (sums[0] * sums[1] / sizes).sum(axis=1)
-        own = [_ranks(part) / (len(part) + 1) for part in np.split(level[order], starts[1:])]
+        own = [rankdata(part) / (len(part) + 1) for part in np.split(level[order], starts[1:])]
         within += positive[inside] @ np.concatenate(own)  # van Elteren's statistic
 
     def p_value(draws: Array) -> float:

@@ -8,9 +8,10 @@ from typing import Literal
 import numpy as np
 
 from ad_viewer.imaging.scan import Array
+from ad_viewer.runtime.words import counted
 from trainer.cohort.classes import spellings, value_key
 from trainer.cohort.labelling import Cohort, Entry
-from trainer.cohort.problems import Problem, counted, examples
+from trainer.cohort.problems import Problem, examples
 from trainer.cohort.tables import name_key, parse_number
 from trainer.data.splits import assign_folds
 from trainer.recipes.schema import Recipe

@@ -12,7 +12,7 @@ from ad_viewer import __version__
 from ad_viewer.imaging.slicing.views import Slicing, View
 from ad_viewer.models.fusion import Fusion
 from ad_viewer.models.manifest import Manifest
-from trainer.cohort.problems import counted
+from ad_viewer.runtime.words import counted, joined
 from trainer.data.dataset import Dataset
 from trainer.recipes.schema import Augment, MemberRecipe, Recipe, Training
 from trainer.study.design import TEST, VALIDATION, Design
@@ -102,15 +102,11 @@ def _common(sentences: Iterable[str]) -> dict[str, Any]:
     for name in CITED_LIBRARIES:
         with suppress(metadata.PackageNotFoundError):  # a frozen app may carry no metadata
             versions[name] = metadata.version(name)
-    used = _listed([f"{name} {version}" for name, version in versions.items()])
+    used = joined([f"{name} {version}" for name, version in versions.items()])
     return {
         "methods": " ".join([*filter(None, sentences), f"We used {used}."]),
         "versions": versions,
     }
-
-
-def _listed(words: Sequence[str]) -> str:
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
 
 
 def _named(manifest: Manifest) -> str:
@@ -128,7 +124,7 @@ def _cohort(classes: Sequence[str], subjects: Sequence[str], labels: Any, exclud
 
 
 def _preparation(slicing: Slicing) -> str:
-    views = _listed([_view(slicing, view) for view in slicing.default_views])
+    views = joined([_view(slicing, view) for view in slicing.default_views])
     if slicing.pictures:
         return f"The input was {views}."
     return (
@@ -165,7 +161,7 @@ def _start(recipe: Recipe, base: Manifest | None) -> str:
             return f"the weights in {recipe.backbone_weights.name}"
         return "timm's pretrained weights" if member.pretrained else "random weights"
 
-    return _listed(list(dict.fromkeys(map(start, recipe.members))))
+    return joined(list(dict.fromkeys(map(start, recipe.members))))
 
 
 def _networks(recipe: Recipe, base: Manifest | None) -> str:
@@ -192,7 +188,7 @@ def _training(recipe: Recipe) -> list[str]:
     for member in recipe.members:
         alike.setdefault(_schedule(_settings(recipe, member)), []).append(member.name)
     found = [
-        f"{'Each' if len(alike) == 1 else f'For {_listed(names)}, the'} head was trained {how}."
+        f"{'Each' if len(alike) == 1 else f'For {joined(names)}, the'} head was trained {how}."
         for how, names in alike.items()
     ]
     grid = recipe.search.model_dump(exclude={"folds"})
@@ -200,7 +196,7 @@ def _training(recipe: Recipe) -> list[str]:
     if tried:
         found.append(
             f"In place of those values, {recipe.search.folds}-fold cross-validation within each "
-            f"training set chose the {_listed(tried)}."
+            f"training set chose the {joined(tried)}."
         )
     return [*found, _augmentation(recipe.augment)]
 
@@ -222,14 +218,14 @@ def _schedule(s: Training) -> str:
 def _augmentation(augment: Augment) -> str:
     used = augment.model_dump(exclude={"copies"})
     names = [_AUGMENTS.get(key, key) for key, value in used.items() if value]
-    return f"Training images were augmented with {_listed(names)}." if names else ""
+    return f"Training images were augmented with {joined(names)}." if names else ""
 
 
 def _fusion(recipe: Recipe, fusion: Fusion) -> str:
     rule = recipe.fusion.stacker if fusion.default == "stacked" else fusion.default
     text = f"Members' probabilities were calibrated and {_RULES[rule]}"
     if fusion.volumes:
-        names = _listed([name.replace("_", " ") for name in fusion.volumes])
+        names = joined([name.replace("_", " ") for name in fusion.volumes])
         text += (
             f", then combined by penalised logistic regression with the volumes of {names}, each "
             "as the log of its share of the intracranial volume"

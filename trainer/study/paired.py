@@ -13,8 +13,9 @@ from ad_viewer.analysis.batch.journal import EVALUATION
 from ad_viewer.imaging.scan import Array
 from ad_viewer.models.manifest import MANIFEST, confound_words
 from ad_viewer.runtime.spreadsheet import as_text
+from ad_viewer.runtime.words import counted
 from trainer.cohort.classes import value_key
-from trainer.cohort.problems import counted, examples
+from trainer.cohort.problems import examples
 from trainer.evaluate import statistics as stats
 from trainer.evaluate.cases import Cases
 from trainer.evaluate.statistics import estimate, shown

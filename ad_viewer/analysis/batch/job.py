@@ -14,7 +14,7 @@ from ad_viewer.analysis.batch.outputs import ON_REQUEST, OUTPUTS
 from ad_viewer.analysis.batch.table import identity_cells
 from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.selection import parse_slices
-from ad_viewer.imaging.formats.discovery import search
+from ad_viewer.imaging.finding.discovery import search
 from ad_viewer.models.manifest import read_manifest, verify_bundle
 
 DEFAULT_OUT = Path("ad-viewer-results")

@@ -51,7 +51,7 @@ def _report(result: Result, scan: Scan, path: Path) -> None:
 
 
 def _from_dicom(result: Result) -> bool:
-    from ad_viewer.imaging.formats.discovery import is_dicom
+    from ad_viewer.imaging.finding.discovery import is_dicom
 
     return is_dicom(result.scan)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ad_viewer.analysis.visits.change import Change, VolumeChange
+from ad_viewer.imaging.identity import DAYS_A_YEAR
+from ad_viewer.runtime.words import counted
 
 LEGEND = (
     "Change is in percent of the mean of the two volumes. Of 20 plain rescans, 19 stay "
@@ -63,6 +65,6 @@ def interval_text(change: Change) -> str:
         return "The time between the visits is unknown, so no change a year is given."
     if change.has_rates:
         return f"The visits are {change.years:.1f} years apart."
-    days = round(change.years * 365.25)
-    apart = f"{days} day{'s' * (days != 1)} apart" if days else "on the same day"
+    days = round(change.years * DAYS_A_YEAR)
+    apart = f"{counted(days, 'day')} apart" if days else "on the same day"
     return f"The visits are {apart}, which is too close for a change a year."

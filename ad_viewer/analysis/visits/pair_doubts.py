@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ad_viewer.analysis.visits.pairing import listed, protocol_differences
+from ad_viewer.analysis.visits.pairing import protocol_differences
 from ad_viewer.analysis.workup import VolumeWorkup
 from ad_viewer.anatomy.change.noise import Doubt
 from ad_viewer.anatomy.change.registering import Registration
+from ad_viewer.runtime.words import joined
 
 _WIDER = "so the noise band is wider."
 _SAME_CONTRAST = 1.12  # as a gamma curve; rescans stay within 1.04
@@ -25,7 +26,7 @@ def doubts_of(earlier: VolumeWorkup, later: VolumeWorkup, found: Registration) -
     first, second = earlier.visit.study, later.visit.study
     if differing := protocol_differences(first.protocol, second.protocol):
         factor = 2 if {"scanner", "field strength"} & set(differing) else 1.5
-        doubts.append(Doubt(f"The scans differ in {listed(differing)}, {_WIDER}", factor))
+        doubts.append(Doubt(f"The scans differ in {joined(differing)}, {_WIDER}", factor))
     if first.contrast != second.contrast:
         doubts.append(Doubt(f"Only one scan has a contrast agent, {_WIDER}", 2))
     if (apart := abs(np.log(contrast_power(earlier, later)) / np.log(_SAME_CONTRAST))) > 1:

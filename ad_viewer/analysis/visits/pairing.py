@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from ad_viewer.analysis.visit import Visit
-from ad_viewer.imaging.identity import Patient, Protocol
+from ad_viewer.imaging.identity import DAYS_A_YEAR, Patient, Protocol
+from ad_viewer.runtime.words import joined
 
-_YEAR_DAYS = 365.25
 _SETTINGS = {
     "repetition_ms": "repetition time",
     "echo_ms": "echo time",
@@ -39,7 +39,7 @@ def interval(earlier: Visit, later: Visit, given: float | None) -> Interval:
             f"The visits are in the wrong order: the one given as earlier is dated {first}, and "
             f"the one given as later {second}."
         )
-    years = (second - first).days / _YEAR_DAYS
+    years = (second - first).days / DAYS_A_YEAR
     if given is None or abs(given - years) <= max(0.05, 0.02 * years):
         return Interval(years)
     if not dates_decide(earlier, later):
@@ -72,10 +72,10 @@ def check_identity(first: Patient, second: Patient) -> tuple[str, ...]:
     vouching = any(agree.get(what) for what in ("name", "ID")) or "date of birth" in agree
     if differing not in (["name"], ["ID"]) or not vouching:
         raise NotComparableError(
-            f"The headers name two different people: they differ in {listed(differing)}."
+            f"The headers name two different people: they differ in {joined(differing)}."
         )
     return (
-        f"The headers differ in the patient's {listed(differing)}, but the images show one person.",
+        f"The headers differ in the patient's {joined(differing)}, but the images show one person.",
     )
 
 
@@ -91,7 +91,3 @@ def protocol_differences(first: Protocol, second: Protocol) -> list[str]:
     found = ["scanner"] if any(map(differ, ("maker", "model", "serial"))) else []
     found += ["field strength"] if differ("tesla") else []
     return found + [title for name, title in _SETTINGS.items() if differ(name)]
-
-
-def listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

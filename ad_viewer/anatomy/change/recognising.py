@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,11 +10,11 @@ from ad_viewer.anatomy.change.grids import COARSE, LOBES, WHOLE
 from ad_viewer.anatomy.change.head import OUTER_FLUID, Head, Pair, both, near_brain
 from ad_viewer.anatomy.change.posing import STAR, posed_by_brain
 from ad_viewer.anatomy.change.warping import Stage, Warp, fit_warp, halfway_points
+from ad_viewer.imaging.resampling import MIRROR
 
 SAME_PERSON = 0.7  # docs/change.md has the likenesses that were measured on either side of it
 _BLUR_MM = 0.8
 _STAGE = Stage(shortest_mm=20, stiffness=0.02, rounds=4, steps=6, outlier=4)
-_MIRROR = np.diag([-1.0, 1, 1, 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +36,7 @@ def match(pair: Pair) -> Match:
     plain = _match(pair, smooth, False)
     if plain.same_person:
         return plain
-    mirrored = _match(pair, (smooth[0].moved(_MIRROR), smooth[1]), True)
+    mirrored = _match(pair, (smooth[0].moved(MIRROR), smooth[1]), True)
     return max(plain, mirrored, key=lambda each: each.likeness)
 
 

@@ -20,10 +20,11 @@ from ad_viewer.clinic.worklist.gathering import gather
 from ad_viewer.clinic.worklist.recognising import header_key, header_tells_visit, stamp_of
 from ad_viewer.clinic.worklist.rows import Listed, Summary
 from ad_viewer.clinic.worklist.store import Worklist
-from ad_viewer.imaging.formats.discovery import resolve
+from ad_viewer.imaging.finding.discovery import resolve
 from ad_viewer.imaging.scan import UnreadableScanError
 from ad_viewer.models.manifest import verify_bundle
 from ad_viewer.runtime.pool import TaskFailure, open_pool
+from ad_viewer.runtime.words import counted
 
 _LONGEST_SEARCH_SECONDS = 6 * 3600
 _ROWS_AT_ONCE = 25
@@ -86,10 +87,6 @@ def analyse_visits(worklist: Worklist, ids: Sequence[int], model: Path, watch: W
     missed = len(ids) - counts.total()
     gone = f" Moved or changed since they were listed, and not analysed: {missed:,}."
     return f"Analysed: {tally(counts)}.{gone if missed else ''}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _may_be_in_place(row: Listed) -> bool:

@@ -12,8 +12,8 @@ from ad_viewer.analysis.batch.content import read_content
 from ad_viewer.analysis.batch.journal import Line, OutputError
 from ad_viewer.clinic.worklist.recognising import header_tells_visit, stamp_of, subject_folder
 from ad_viewer.clinic.worklist.rows import Sighting, Summary
-from ad_viewer.imaging.formats.discovery import Findings, resolve, search
-from ad_viewer.imaging.formats.opening import Candidate, candidates_of
+from ad_viewer.imaging.finding.discovery import Findings, resolve, search
+from ad_viewer.imaging.finding.opening import Candidate, candidates_of
 from ad_viewer.imaging.formats.sources import (
     JOURNAL,
     PICTURE_SUFFIXES,

@@ -14,7 +14,7 @@ import numpy as np
 
 from ad_viewer.imaging.formats.sources import split_source
 from ad_viewer.imaging.formats.storage import archive_of
-from ad_viewer.imaging.identity import Patient, Study
+from ad_viewer.imaging.identity import DAYS_A_YEAR, Patient, Study
 from ad_viewer.imaging.scan import Scan
 
 # What anonymisers and hurried radiographers write where a name or an ID belongs.
@@ -83,7 +83,7 @@ def patient_key(source: str, patient: Patient) -> str:
 def ages_clash(*visits: tuple[Patient, Study]) -> bool:
     """Whether these ages on these dates cannot be one person's. Headers give whole years."""
     births = [
-        study.date.toordinal() / 365.25 - patient.age
+        study.date.toordinal() / DAYS_A_YEAR - patient.age
         for patient, study in visits
         if study.date and patient.age is not None
     ]

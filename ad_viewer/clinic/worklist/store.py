@@ -19,6 +19,7 @@ from ad_viewer.clinic.worklist.notes import read_findings, write_changes
 from ad_viewer.clinic.worklist.ordering import Changes, Key
 from ad_viewer.clinic.worklist.recognising import content_key, lone_key
 from ad_viewer.clinic.worklist.rows import Listed, Sighting, State, Summary
+from ad_viewer.imaging.identity import DAYS_A_YEAR
 from ad_viewer.imaging.scan import Scan
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from ad_viewer.analysis.visits.change import PastVisit
 
 _OPEN_AT_ONCE = 8  # visits whose findings are remembered as last read or written
-_YEAR = datetime.timedelta(days=365.25)
+_YEAR = datetime.timedelta(days=DAYS_A_YEAR)
 
 
 class Worklist:

@@ -21,8 +21,8 @@ from ad_viewer.gui.archive.errand import ErrandDialog
 from ad_viewer.gui.state.captions import free_text
 from ad_viewer.gui.widgets.controls import button, plain_label
 from ad_viewer.gui.widgets.table import TextTable
-from ad_viewer.imaging.formats.discovery import search
-from ad_viewer.imaging.formats.opening import Candidate, candidates_of
+from ad_viewer.imaging.finding.discovery import search
+from ad_viewer.imaging.finding.opening import Candidate, candidates_of
 from ad_viewer.imaging.identity import Patient
 
 _IDENTITY_COLUMNS = 3

@@ -52,7 +52,7 @@ class Form(QFrame):
         self.identity = QCheckBox("Name the patients")  # never remembered: each run must ask
         self.identity.setToolTip("Adds the name, ID and birth date to the table and its exports.")
         self.jobs = QSpinBox(minimum=1, maximum=usable_cores())
-        self.jobs.setToolTip("They share the processor's cores. Each needs about 1 GB of memory.")
+        self.jobs.setToolTip("They share the processor's cores. Each needs about 1.3 GB.")
         options = QHBoxLayout()
         options.setSpacing(12)
         for box in (*self.outputs.values(), self.identity):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QObject, Qt
 from PySide6.QtGui import QColor
 
 from ad_viewer.analysis.batch.engine import Batch
@@ -18,10 +18,9 @@ from ad_viewer.analysis.exports import Record
 from ad_viewer.analysis.report.wording import percent
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import plain_tooltip
+from ad_viewer.gui.widgets.table import ROOT, Index
 
-Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
-ROOT = QModelIndex()
 STATUS_COLOURS = {"scored": theme.TEXT, "refused": theme.WARNING, "failed": theme.ERROR}
 SUBSETS: dict[str, Callable[[Record], bool]] = {
     "All scans": lambda record: True,

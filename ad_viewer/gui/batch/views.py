@@ -12,8 +12,9 @@ from PySide6.QtWidgets import (
 )
 
 from ad_viewer.analysis.batch.thumbnail import SIDE
-from ad_viewer.gui.batch.results_model import STATUS_COLOURS, Index, ResultsModel
+from ad_viewer.gui.batch.results_model import STATUS_COLOURS, ResultsModel
 from ad_viewer.gui.widgets import theme
+from ad_viewer.gui.widgets.table import Eliding, Index, show_as_rows
 
 MARGIN = 5
 
@@ -23,20 +24,12 @@ class ResultsTable(QTableView):
         super().__init__()
         self._rows = rows
         self.setModel(rows)
-        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
+        show_as_rows(self, padding=8)
         self.setSelectionMode(self.SelectionMode.SingleSelection)
-        self.setFrameShape(QFrame.Shape.NoFrame)
         self.setAlternatingRowColors(True)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        self.setItemDelegateForColumn(0, _PathDelegate(self))
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
-        header = self.horizontalHeader()
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        header.setHighlightSections(False)
-        header.setStretchLastSection(True)
+        # From the left, so that the file's name stays.
+        self.setItemDelegateForColumn(0, Eliding(self, Qt.TextElideMode.ElideLeft))
+        self.horizontalHeader().setStretchLastSection(True)
         self.setSortingEnabled(True)
         self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
 
@@ -52,14 +45,6 @@ class ResultsTable(QTableView):
     def hide_empty_columns(self) -> None:
         for index, column in enumerate(self._rows.columns):
             self.setColumnHidden(index, column.optional and index not in self._rows.filled)
-
-
-class _PathDelegate(QStyledItemDelegate):
-    """Shortens a path from the left, so that the file's name stays."""
-
-    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
-        super().initStyleOption(option, index)
-        option.textElideMode = Qt.TextElideMode.ElideLeft
 
 
 class ContactSheet(QListView):

@@ -19,9 +19,10 @@ from ad_viewer.gui.state.captions import HIDDEN_DETAILS
 from ad_viewer.gui.widgets.controls import button, plain_label, set_role
 from ad_viewer.gui.widgets.forms import Notices, notice, scrolling
 from ad_viewer.gui.widgets.path_field import PathField
+from ad_viewer.runtime.words import counted
 from trainer.cohort.classes import order_classes
 from trainer.cohort.labelling import CohortOptions
-from trainer.cohort.problems import Problem, counted, without_options
+from trainer.cohort.problems import Problem, without_options
 from trainer.cohort.survey import Survey, Surveyor
 
 _TYPING_MS = 300

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtWidgets import QFrame, QHeaderView, QTableView
+from PySide6.QtCore import QAbstractTableModel, Qt
+from PySide6.QtWidgets import QHeaderView, QTableView
 
 from ad_viewer.gui.widgets.controls import plain_tooltip
+from ad_viewer.gui.widgets.table import ROOT, Index, show_as_rows
 from trainer.cohort.labelling import Cohort, Entry
 
-_Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
 _SCAN_PIXELS = 190  # at least; the other columns scroll
 _CELLS: dict[str, Callable[[Entry], str]] = {
     "Scan": lambda entry: entry.name,
@@ -33,13 +32,13 @@ class _Texts(QAbstractTableModel):
     headings: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
 
-    def rowCount(self, parent: _Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.rows)
 
-    def columnCount(self, parent: _Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return len(self.headings)
 
-    def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         text = self.rows[index.row()][index.column()]
         if role == Qt.ItemDataRole.ToolTipRole:
             return text and plain_tooltip(text)
@@ -61,18 +60,10 @@ class Preview(QTableView):
         self.texts = _Texts(self)
         self.setModel(self.texts)
         self.setAccessibleName(name)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
+        show_as_rows(self, padding=8)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         header = self.horizontalHeader()
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        header.setHighlightSections(False)
         header.setResizeContentsPrecision(50)
         header.setStretchLastSection(True)
         header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)

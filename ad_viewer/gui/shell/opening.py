@@ -16,8 +16,8 @@ from ad_viewer.gui.state.loader import Choice
 from ad_viewer.gui.state.reading.record import Record
 from ad_viewer.gui.state.session import Session
 from ad_viewer.gui.widgets.controls import show_error
-from ad_viewer.imaging.formats import neighbours
-from ad_viewer.imaging.formats.opening import Candidate
+from ad_viewer.imaging.finding import neighbours
+from ad_viewer.imaging.finding.opening import Candidate
 from ad_viewer.imaging.formats.sources import DICOM_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES
 from ad_viewer.imaging.formats.storage import ARCHIVE_SUFFIXES
 from ad_viewer.imaging.scan import Scan

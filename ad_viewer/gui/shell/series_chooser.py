@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.state.captions import patient_facts, series_caption
 from ad_viewer.gui.widgets.controls import plain_label
-from ad_viewer.imaging.formats.opening import Candidate, by_patient, thumbnails
+from ad_viewer.imaging.finding.opening import Candidate, by_patient, thumbnails
 from ad_viewer.imaging.identity import Patient
 from ad_viewer.imaging.scan import Array
 

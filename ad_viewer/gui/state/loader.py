@@ -7,8 +7,8 @@ from PySide6.QtCore import QObject, Signal
 
 from ad_viewer.clinic.worklist.recognising import content_key
 from ad_viewer.gui.state.background import Background
-from ad_viewer.imaging.formats.discovery import is_dicom, search
-from ad_viewer.imaging.formats.opening import Candidate, read_or_list
+from ad_viewer.imaging.finding.discovery import is_dicom, search
+from ad_viewer.imaging.finding.opening import Candidate, read_or_list
 from ad_viewer.imaging.scan import Scan
 
 

@@ -21,7 +21,7 @@ from ad_viewer.gui.state.reading.findings_state import FindingsState
 from ad_viewer.gui.state.reading.look_ahead import LookAhead
 from ad_viewer.gui.state.settings import open_settings
 from ad_viewer.gui.state.view_state import ViewState
-from ad_viewer.imaging.formats.opening import needs_search
+from ad_viewer.imaging.finding.opening import needs_search
 from ad_viewer.imaging.scan import Plane
 
 if TYPE_CHECKING:

@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QDialog, QMessageBox
 
 from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.training.job_queue import JobQueue
-from ad_viewer.gui.training.parts import question
-from ad_viewer.gui.widgets.controls import button, show_error
+from ad_viewer.gui.widgets.controls import button, question, show_error
 from trainer.jobs.record import Job
 
 if TYPE_CHECKING:

@@ -14,9 +14,9 @@ from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import fill_combo, plain_label, plain_tooltip
 from ad_viewer.gui.widgets.forms import Chooser, empty, notice, row_of
 from ad_viewer.gui.widgets.path_field import PathField
+from ad_viewer.runtime.words import counted
 from trainer.cohort.classes import MAX_CLASSES, is_normal
 from trainer.cohort.labelling import CohortOptions
-from trainer.cohort.problems import counted
 from trainer.cohort.survey import THUMBNAIL_SIDE, Survey, Surveyor
 from trainer.cohort.tables import TABLE_SUFFIXES
 

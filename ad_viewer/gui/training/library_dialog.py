@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QHBoxLayout, QVBoxLayout, QW
 
 from ad_viewer.gui.state.background import Background
 from ad_viewer.gui.training.compare_dialog import CompareDialog
-from ad_viewer.gui.training.parts import ask_to_save, confirm
-from ad_viewer.gui.widgets.controls import button, plain_label, set_role
+from ad_viewer.gui.training.parts import ask_to_save
+from ad_viewer.gui.widgets.controls import button, confirm, plain_label, set_role
 from ad_viewer.gui.widgets.forms import row_of
 from ad_viewer.gui.widgets.model_card import ModelCard
 from ad_viewer.gui.widgets.table import TextTable

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
     QFileDialog,
-    QMessageBox,
     QWidget,
 )
 
@@ -23,21 +22,6 @@ class WizardPage(QWidget):
 
     def enter(self) -> None:
         """Catch up with the pages before it."""
-
-
-def question(parent: QWidget, text: str) -> QMessageBox:
-    box = QMessageBox(QMessageBox.Icon.Question, "AD Viewer", "", parent=parent)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(text)
-    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
-    box.finished.connect(box.deleteLater)
-    return box
-
-
-def confirm(parent: QWidget, text: str, verb: str, then: Callable[[], object]) -> None:
-    box = question(parent, text)
-    box.addButton(verb, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(lambda: then())
-    box.open()
 
 
 def ask_to_save(parent: QWidget, title: str, name: str, chosen: Callable[[str], object]) -> None:

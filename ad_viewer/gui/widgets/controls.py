@@ -85,3 +85,23 @@ def show_error(parent: QWidget, title: str, text: str) -> QMessageBox:
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.open()
     return box
+
+
+def question(parent: QWidget, text: str) -> QMessageBox:
+    """With Cancel as its default. The caller adds the other answers, and opens it."""
+    box = QMessageBox(QMessageBox.Icon.Question, "AD Viewer", "", parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(text)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.finished.connect(box.deleteLater)
+    return box
+
+
+def confirm(
+    parent: QWidget, text: str, verb: str, then: Callable[[], object], details: str = ""
+) -> None:
+    box = question(parent, text)
+    box.setIcon(QMessageBox.Icon.Warning)
+    box.setInformativeText(details)
+    box.addButton(verb, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(lambda: then())
+    box.open()

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from ad_viewer.analysis.report.wording import RESEARCH_ONLY
 from ad_viewer.clinic.archive import Watch
-from ad_viewer.clinic.worklist.filling import add_paths, analyse_visits, counted
+from ad_viewer.clinic.worklist.filling import add_paths, analyse_visits
 from ad_viewer.clinic.worklist.store import Worklist
 from ad_viewer.gui.state.captions import HIDDEN_DETAILS, series_caption
 from ad_viewer.gui.state.reading.worklist_state import WorklistState
@@ -28,6 +28,7 @@ from ad_viewer.gui.worklist.questions import ask_files, ask_folder, ask_table
 from ad_viewer.gui.worklist.selected import Selected
 from ad_viewer.gui.worklist.table import VisitsTable, answer_of
 from ad_viewer.runtime.files import BUNDLED_MODEL
+from ad_viewer.runtime.words import counted
 from trainer.cohort.classes import is_normal
 
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
-from ad_viewer.clinic.worklist.filling import counted
 from ad_viewer.clinic.worklist.rows import Listed
 from ad_viewer.gui.state.settings import open_settings
+from ad_viewer.gui.widgets.controls import confirm
+from ad_viewer.runtime.words import counted
 
 _FOLDER = "folders/worklist"
 NAMED_AT_MOST = 5
@@ -45,7 +46,7 @@ def confirm_removal(
         "measurements and key images, and any copies fetched from the archive. It cannot be "
         "undone. Your own scans and saved reports are not touched."
     )
-    _confirm(parent, f"Remove {who} for good?", what, "Remove", then)
+    confirm(parent, f"Remove {who} for good?", "Remove", then, what)
 
 
 def confirm_joining(parent: QWidget, rows: Sequence[Listed], then: Callable[[], object]) -> None:
@@ -58,22 +59,9 @@ def confirm_joining(parent: QWidget, rows: Sequence[Listed], then: Callable[[], 
     }
     if differ := [name for name, values in facts.items() if len(set(filter(None, values))) > 1]:
         why = f"Their {' and '.join(differ)} differ. Their volumes would be charted together."
-        _confirm(parent, "Are these really one patient?", why, "One patient", then)
+        confirm(parent, "Are these really one patient?", "One patient", then, why)
     else:
         then()
-
-
-def _confirm(
-    parent: QWidget, question: str, details: str, verb: str, then: Callable[[], object]
-) -> None:
-    box = QMessageBox(QMessageBox.Icon.Warning, "Worklist", "", parent=parent)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(question)
-    box.setInformativeText(details)
-    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    box.addButton(verb, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(lambda: then())
-    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
-    box.open()
 
 
 def _file_dialog(parent: QWidget, title: str, then: Callable[[str], object]) -> QFileDialog:

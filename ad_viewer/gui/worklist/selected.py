@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QPushButton
 from ad_viewer.clinic.archive import Watch
 from ad_viewer.clinic.cache import needs_fetching
 from ad_viewer.clinic.worklist.database import WorklistError
-from ad_viewer.clinic.worklist.filling import counted
 from ad_viewer.clinic.worklist.recognising import stamp_of
 from ad_viewer.clinic.worklist.rows import Listed, State
 from ad_viewer.clinic.worklist.store import Worklist, in_time_order
@@ -19,6 +18,7 @@ from ad_viewer.gui.worklist.chores import Work
 from ad_viewer.gui.worklist.parts import menu_button
 from ad_viewer.gui.worklist.questions import NAMED_AT_MOST, confirm_joining, confirm_removal
 from ad_viewer.gui.worklist.table import VisitsTable
+from ad_viewer.runtime.words import counted
 
 _MOST_JOINED = 100  # more is a slip of Select All
 _MISSING = (

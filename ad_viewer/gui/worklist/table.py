@@ -11,12 +11,10 @@ from PySide6.QtCore import (
     QAbstractTableModel,
     QItemSelection,
     QItemSelectionModel,
-    QModelIndex,
-    QPersistentModelIndex,
     Qt,
 )
 from PySide6.QtGui import QColor, QFont
-from PySide6.QtWidgets import QFrame, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtWidgets import QTableView
 
 from ad_viewer.analysis.report.wording import percent
 from ad_viewer.anatomy.standings import ABNORMAL_SHARE
@@ -27,11 +25,10 @@ from ad_viewer.gui.state.captions import one_line
 from ad_viewer.gui.state.reading.worklist_state import WorklistState
 from ad_viewer.gui.widgets import theme
 from ad_viewer.gui.widgets.controls import plain_tooltip
+from ad_viewer.gui.widgets.table import ROOT, Eliding, Index, show_as_rows
 
-Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 Select = QItemSelectionModel.SelectionFlag
-ROOT = QModelIndex()
 _STATE_COLOURS = {"unread": theme.TEXT, "draft": theme.WARNING, "done": theme.GOOD}
 _OPEN = "\N{BLACK RIGHT-POINTING SMALL TRIANGLE} "
 _BANDS = QColor(theme.PANEL), QColor(theme.BACKGROUND)
@@ -187,14 +184,6 @@ class VisitsModel(QAbstractTableModel):
         return f"{'    ' * follows}{_OPEN * (row.id == self.current)}{text}"
 
 
-class _NameDelegate(QStyledItemDelegate):
-    """Paths differ at either end."""
-
-    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
-        super().initStyleOption(option, index)
-        option.textElideMode = Qt.TextElideMode.ElideMiddle
-
-
 class VisitsTable(QTableView):
     def __init__(self, state: WorklistState) -> None:
         super().__init__()
@@ -202,16 +191,10 @@ class VisitsTable(QTableView):
         self.rows = VisitsModel(state, self)
         self.setModel(self.rows)
         self.setAccessibleName("Visits")
-        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        self.setItemDelegateForColumn(_NAME, _NameDelegate(self))
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        show_as_rows(self)
+        # Paths differ at either end.
+        self.setItemDelegateForColumn(_NAME, Eliding(self, Qt.TextElideMode.ElideMiddle))
         header = self.horizontalHeader()
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         # With the table's, it would ask of every selected row whether a whole column is selected.
         header.setSelectionModel(QItemSelectionModel(self.rows, header))
         header.setStretchLastSection(True)

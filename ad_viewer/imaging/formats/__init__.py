@@ -1,1 +1,1 @@
-"""Finding scans on disk, and reading each file format."""
+"""Reading each file format, on disk or in an archive."""

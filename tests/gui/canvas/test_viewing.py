@@ -236,7 +236,7 @@ def test_a_slow_read_neither_holds_up_nor_replaces_the_next_scan(qtbot, window, 
             raise OSError("too late")
         return read_scan(source)
 
-    monkeypatch.setattr("ad_viewer.imaging.formats.opening.read_scan", read)
+    monkeypatch.setattr("ad_viewer.imaging.finding.opening.read_scan", read)
     window.open_scan("slow.nii")
     started.wait()
     try:

@@ -136,7 +136,7 @@ def test_age_and_sex_outlast_a_change_of_model_but_not_of_scan(qtbot, scored, sa
 
 def test_age_and_sex_come_from_dicom(show, sample_result, sample_scan, monkeypatch):
     known = replace(sample_scan, patient=Patient(age=81.4, sex="F"))
-    monkeypatch.setattr("ad_viewer.imaging.formats.opening.read_scan", lambda _: known)
+    monkeypatch.setattr("ad_viewer.imaging.finding.opening.read_scan", lambda _: known)
     window = show(replace(sample_result, age=81.4, sex="F"))
     assert (window.side.age.text(), window.side.sex.currentData()) == ("81", "F")
     assert window.session.analysis.result.age == 81.4

@@ -313,7 +313,7 @@ def test_a_refused_scan_shows_its_reason_and_no_numbers(qtbot, window, sample_re
 
 def test_outputs(qtbot, window, sample_result, sample_scan, monkeypatch, tmp_path):
     named = replace(sample_scan, patient=Patient("TEST^PATIENT", "TESTID-4711"))
-    monkeypatch.setattr("ad_viewer.imaging.formats.opening.read_scan", lambda _: named)
+    monkeypatch.setattr("ad_viewer.imaging.finding.opening.read_scan", lambda _: named)
     open_scan(qtbot, window, SAMPLE_SCAN)
     answer(window, sample_result)
 

@@ -3,7 +3,7 @@ import pytest
 from PySide6.QtWidgets import QTreeWidgetItemIterator, QWidget
 
 from ad_viewer.gui.shell.series_chooser import SeriesChooser
-from ad_viewer.imaging.formats.opening import read_or_list
+from ad_viewer.imaging.finding.opening import read_or_list
 from tests.gui.driving import PATIENCE, click
 from tests.imaging.formats.hospital import images, write
 

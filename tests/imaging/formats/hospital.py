@@ -4,7 +4,7 @@ import numpy as np
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 
-from ad_viewer.imaging.formats.discovery import search
+from ad_viewer.imaging.finding.discovery import search
 
 HEAD = np.random.default_rng(0).integers(0, 4000, (12, 9, 7)).astype(np.uint16)  # in RAS order
 HEAD[0, 0, 0] = 0

@@ -8,8 +8,8 @@ import nibabel as nib
 import pytest
 import SimpleITK as sitk
 
+from ad_viewer.imaging.finding.discovery import search
 from ad_viewer.imaging.formats import size_limits
-from ad_viewer.imaging.formats.discovery import search
 from ad_viewer.imaging.formats.sources import split_source, stamps
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import UnreadableScanError

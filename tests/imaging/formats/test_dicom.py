@@ -11,7 +11,7 @@ import pytest
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 
-from ad_viewer.imaging.formats.discovery import search
+from ad_viewer.imaging.finding.discovery import search
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import UnreadableScanError
 from tests.imaging.formats.hospital import find_scans

@@ -11,9 +11,9 @@ from pydicom.dataset import Dataset
 from pydicom.fileset import FileSet
 from pydicom.uid import DeflatedExplicitVRLittleEndian, generate_uid
 
+from ad_viewer.imaging.finding.discovery import search
+from ad_viewer.imaging.finding.opening import by_patient, read_or_list, thumbnails
 from ad_viewer.imaging.formats.dicom.originals import source_images
-from ad_viewer.imaging.formats.discovery import search
-from ad_viewer.imaging.formats.opening import by_patient, read_or_list, thumbnails
 from ad_viewer.imaging.formats.sources import split_source, stamps
 from ad_viewer.imaging.readers import read_scan
 from ad_viewer.imaging.scan import UnreadableScanError

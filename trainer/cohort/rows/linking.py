@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from ad_viewer.runtime.words import counted
 from trainer.cohort.causes import Cause, Miss, leave_out
 from trainer.cohort.classes import value_key
 from trainer.cohort.entries import Cohort, Entry
 from trainer.cohort.matching import Match, id_key, match_ids, subject_in
 from trainer.cohort.options import CohortOptions
-from trainer.cohort.problems import counted, examples
+from trainer.cohort.problems import examples
 from trainer.cohort.rows.columns import names_people
 from trainer.cohort.tables import Table, find_column, is_missing
 from trainer.cohort.visits.carrying import is_of_baseline, mark_earlier_labels, parse_age, set_ages

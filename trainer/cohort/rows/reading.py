@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ad_viewer.runtime.words import counted
 from trainer.cohort.bids import read_with_sessions
 from trainer.cohort.entries import Cohort
 from trainer.cohort.options import CohortOptions
-from trainer.cohort.problems import counted, examples, set_option
+from trainer.cohort.problems import examples, set_option
 from trainer.cohort.rows.columns import (
     choose_columns,
     could_label,

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from ad_viewer.imaging.identity import DAYS_A_YEAR
 from trainer.cohort.tables import Table, find_column, name_key, parse_number
 from trainer.cohort.visits.joining import VisitRow
 from trainer.cohort.visits.when import at_first_visit
 
-_DAYS_A_YEAR = 365.25
 _PER_YEAR = {"years_bl": 1, "years since baseline": 1, "month_bl": 12, "months since baseline": 12}
 _OF_BASELINE = re.compile(r"[\W_](bl|sc)$|^bl[\W_]|baseline|entry|enrol", re.IGNORECASE)
 _MOSTLY = 0.9
@@ -70,11 +70,11 @@ def _years_since_first(rows: Sequence[VisitRow], since: Mapping[str, int]) -> li
             if (number := parse_number(row.row.cells[column])) is not None:
                 return number / per_year
         if when.day is not None:
-            return when.day / _DAYS_A_YEAR
+            return when.day / DAYS_A_YEAR
         if is_first and not when.is_follow_up:
             return 0
         if start and not start.is_follow_up and (days := when.days_after(start)) is not None:
-            return days / _DAYS_A_YEAR
+            return days / DAYS_A_YEAR
         if when.session and when.session.scheme == "month":
             return when.session.number / 12
         return None

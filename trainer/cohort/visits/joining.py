@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ad_viewer.runtime.words import counted
 from trainer.cohort.causes import Cause, Miss
-from trainer.cohort.problems import counted, examples
+from trainer.cohort.problems import examples
 from trainer.cohort.tables import Row
 from trainer.cohort.visits.naming import BASELINE, SCREENING, Session
 from trainer.cohort.visits.when import SAME_VISIT_DAYS, When, at_first_visit, is_one_visit

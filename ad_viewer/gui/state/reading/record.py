@@ -37,7 +37,7 @@ class Record(QObject):
 
     def __init__(self, session: Session, listing: WorklistState) -> None:
         super().__init__(session)
-        self._session, self._listing, self._store = session, listing, listing.worklist
+        self._session, self._store = session, listing.worklist
         self.row: Listed | None = None
         self.history: list[PastVisit] = []
         self.trouble = ""

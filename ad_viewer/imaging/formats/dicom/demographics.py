@@ -6,7 +6,7 @@ from datetime import date
 
 from pydicom.dataset import Dataset
 
-from ad_viewer.imaging.identity import Patient, Protocol, Study
+from ad_viewer.imaging.identity import DAYS_A_YEAR, Patient, Protocol, Study
 
 KEYWORDS = (
     *("PatientName", "PatientID", "PatientAge", "PatientSex", "PatientBirthDate"),
@@ -16,7 +16,7 @@ KEYWORDS = (
     *("Manufacturer", "ManufacturerModelName", "DeviceSerialNumber", "MagneticFieldStrength"),
     *("RepetitionTime", "EchoTime", "InversionTime", "FlipAngle"),
 )
-YEARS_PER = {"Y": 1, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
+YEARS_PER = {"Y": 1, "M": 1 / 12, "W": 7 / DAYS_A_YEAR, "D": 1 / DAYS_A_YEAR}
 OLDEST = 115
 FIRST_BIRTH, FIRST_STUDY, LAST_DATE = date(1901, 1, 2), date(1975, 1, 1), date(2900, 1, 1)
 EPOCH = date(1970, 1, 1)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pydicom
 
+from ad_viewer.imaging.finding.discovery import resolve
 from ad_viewer.imaging.formats.dicom.demographics import study_of, text
-from ad_viewer.imaging.formats.discovery import resolve
 from ad_viewer.imaging.formats.sources import may_be_dicom
 from ad_viewer.imaging.formats.storage import Opener, StoredFile, on_disk, rewound
 from ad_viewer.imaging.scan import UnreadableScanError

@@ -6,10 +6,10 @@ from pathlib import Path
 import pydicom
 from pydicom.dataset import Dataset
 
+from ad_viewer.imaging.finding.discovery import resolve
 from ad_viewer.imaging.formats.dicom.headers import transfer_syntax
 from ad_viewer.imaging.formats.dicom.selection import select_images
 from ad_viewer.imaging.formats.dicom.stacking import layout_of
-from ad_viewer.imaging.formats.discovery import resolve
 from ad_viewer.imaging.formats.gaps import OFF_GRID
 from ad_viewer.imaging.formats.storage import Opener, rewound
 from ad_viewer.imaging.readers import true_causes

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from ad_viewer.imaging.finding.unread import OTHER, format_of
 from ad_viewer.imaging.formats.dicom.headers import Header
 from ad_viewer.imaging.formats.dicom.repeats import Repeats
 from ad_viewer.imaging.formats.sources import DICOM_SUFFIXES, MARK_BYTES, starts_as_dicom
 from ad_viewer.imaging.formats.storage import UNPACKING_ERRORS, Opener, StoredFile
-from ad_viewer.imaging.formats.unread import OTHER, format_of
 from ad_viewer.imaging.scan import UnreadableScanError
 
 RESENT = 8  # images that two parts of one series may share, however small they are

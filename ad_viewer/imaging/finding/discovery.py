@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ad_viewer.imaging.finding.unread import format_of, passed_over_sentence
 from ad_viewer.imaging.formats.sources import (
     DISC_INDEX,
     PAIR_ENDING,
@@ -26,7 +27,6 @@ from ad_viewer.imaging.formats.storage import (
     members,
     on_disk,
 )
-from ad_viewer.imaging.formats.unread import format_of, passed_over_sentence
 from ad_viewer.imaging.identity import Patient
 from ad_viewer.imaging.scan import UnreadableScanError
 

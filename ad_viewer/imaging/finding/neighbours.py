@@ -3,8 +3,8 @@
 import datetime
 from pathlib import Path
 
-from ad_viewer.imaging.formats.discovery import search
-from ad_viewer.imaging.formats.opening import Candidate, candidates_of
+from ad_viewer.imaging.finding.discovery import search
+from ad_viewer.imaging.finding.opening import Candidate, candidates_of
 from ad_viewer.imaging.formats.sources import split_source
 from ad_viewer.imaging.formats.storage import archive_of
 from ad_viewer.imaging.scan import Scan

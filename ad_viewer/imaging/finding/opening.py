@@ -9,7 +9,7 @@ from os.path import isdir  # unlike Path.is_dir, it never raises
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ad_viewer.imaging.formats.discovery import Findings, search
+from ad_viewer.imaging.finding.discovery import Findings, search
 from ad_viewer.imaging.formats.sources import DISC_INDEX
 from ad_viewer.imaging.formats.storage import ARCHIVE_SUFFIXES, Opener
 from ad_viewer.imaging.identity import Patient, Study

@@ -1,4 +1,4 @@
-from ad_viewer.imaging.formats.discovery import search
+from ad_viewer.imaging.finding.discovery import search
 from ad_viewer.imaging.formats.sources import OUTPUT_MARKER
 from tests.imaging.formats.hospital import find_scans
 

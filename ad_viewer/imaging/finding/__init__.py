@@ -1,0 +1,1 @@
+"""Finding the scans in what the user picked: files, folders, discs and archives."""
