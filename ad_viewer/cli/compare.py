@@ -78,8 +78,8 @@ def _describe(change: Change, record: Record) -> str:
         rows.append((words.row_title(row), *percents, words.noise_text(row), said))
     lines = ["{:30}{:>8}{:>8}{:>8}  {}".format(*row).rstrip() for row in rows]
     lines += ["", words.interval_text(change), *change.notes]
-    if change.years is None:
-        lines.append("The scans carry no dates: give the time between them with --years.")
+    if not change.years:
+        lines.append("No dates tell the scans apart: give the time between them with --years.")
     for reason in dict.fromkeys(change.withheld.values()):
         keys = (key.replace("_", " ") for key, why in change.withheld.items() if why == reason)
         lines.append(f"No change for {', '.join(keys)}. {reason}")

@@ -81,7 +81,8 @@ def noise(shared: Path) -> str:
         own = [change.volumes[key] for change in changes for key in HIPPOCAMPI]
         every = [each for change in changes for each in change.volumes.values()]
         spread = np.sqrt(np.mean([each.percent**2 for each in own]))
-        bands = f"{min(x.noise for x in own):.1f} to {max(x.noise for x in own):.1f}%"
+        ends = (f"{end(each.noise for each in own):.1f}" for end in (min, max))
+        bands = " to ".join(dict.fromkeys(ends)) + "%"
         beyond = (f"{sum(x.beyond_noise for x in some)} of {len(some)}" for some in (own, every))
         rows.append([title, f"{spread:.2f}%", bands, *beyond])
 

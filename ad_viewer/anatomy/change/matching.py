@@ -5,6 +5,7 @@ from torch import Tensor
 
 from ad_viewer.anatomy.change.fields import slopes, smoothed
 
+TONES = 3  # the first terms of `tone_and_blur`
 _LEAST_SCATTER = 0.004  # of white matter: a copy of a scan has none
 _BROAD_SHARE = 0.95
 

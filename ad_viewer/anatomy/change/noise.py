@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass
 
 # Percent that 19 of 20 rescans stay within, from benchmarks/change. Five pairs are few, so the
-# lobes share the widest of their limits, and no part of the brain has less than 1.
+# lobes share the widest of their limits, and no part of the brain has less than 1. The hippocampus
+# has a little less than its limit, which one noisy pair sets: its band follows each pair's noise.
 RESCAN_PERCENT = {
     "brain": 0.5,
     "hippocampus": 1.7,
-    "amygdala": 2.2,
+    "amygdala": 2.3,
     "medial_temporal_cortex": 1.3,
     "temporal_cortex": 1.2,
     "parietal_cortex": 1.2,

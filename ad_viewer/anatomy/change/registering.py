@@ -85,10 +85,12 @@ def _fit_lobe(sharp: Pair, grid: Grid, coarse: Tensor) -> tuple[Warp, float]:
     start = regridded(coarse, COARSE, grid)
     labels = labels_of(pair, grid, start)
     hippocampus = share_of(labels, _HIPPOCAMPI)
-    fluid = share_of(labels, _FLUID_NUMBERS) * (6 * smoothed(hippocampus, 3)).clamp_(max=1)
+    nearness = smoothed(hippocampus, 3)
+    fluid = share_of(labels, _FLUID_NUMBERS) * (6 * nearness).clamp_(max=1)
     parts = torch.stack([hippocampus, fluid, smoothed(hippocampus, 6)])
     shapes = [swelling(each, grid) for each in parts]
-    warp = fit_warp(pair, grid, near_brain(pair, grid), stage, start, shapes)
+    focus = (4 * nearness).clamp_(max=1) if stage.sharp else None  # blurred, a loss is a tone
+    warp = fit_warp(pair, grid, near_brain(pair, grid), stage, start, shapes, focus=focus)
     assert warp.covariance is not None
     effects = 100 * (parts * hippocampus).sum(dim=(1, 2, 3)) / hippocampus.sum().clamp(min=1)
     return warp, float((effects @ warp.covariance @ effects).sqrt())

@@ -9,6 +9,7 @@ from torch import Tensor
 from ad_viewer.anatomy.change.fields import Waves, grid_points, slopes
 from ad_viewer.anatomy.change.head import FLUID, Head, Pair
 from ad_viewer.anatomy.change.matching import (
+    TONES,
     Judge,
     broader_blur,
     robust_weights,
@@ -55,12 +56,14 @@ def fit_warp(
     start: Tensor,
     shapes: Sequence[Tensor] = (),
     normals: Tensor | None = None,
+    focus: Tensor | None = None,
 ) -> Warp:
     """Robust least squares on the voxels `inside`, by Gauss-Newton.
 
     The stiffness resists what is added to `start`, and alone would hide much of a loss, which is
     not smooth. So any amount of the shifts in `shapes` is free, and a surface may move along its
-    `normals` by an amount that need only vary smoothly. All are (3, x, y, z).
+    `normals` by an amount that need only vary smoothly. All are (3, x, y, z). The region in
+    `focus` has a contrast of its own, lest a tone fitted to the whole grid take a part of its loss.
     """
     mm, waves = grid.spacing[0], Waves(grid, stage.shortest_mm)
     squares = waves.squared_frequencies
@@ -74,6 +77,8 @@ def fit_warp(
         known = inside & looks[-1].isfinite()
         if stage.fine:
             looks = torch.cat([looks, broader_blur(image.nan_to_num(FLUID))])
+        if focus is not None:
+            looks = torch.cat([looks, focus * looks[:TONES]])
         for each in (image, difference, slope, looks):
             each.nan_to_num_()
         explained = 0 if tones is None else torch.tensordot(tones, looks, 1)
