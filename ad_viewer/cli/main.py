@@ -221,7 +221,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--model", type=Path, metavar="BUNDLE", help="a model folder (default: the bundled one)")
     for name, settings in _SCAN_OPTIONS.items():
         add(f"--{name}", **settings)
-    add("--years", type=positive(float, 100), help="between two visits that carry no dates")
+    add("--years", type=positive(float, 100), help="between two visits that no dates tell apart")
     add("--labels", type=Path, metavar="TABLE", help="columns scan, label, [subject, age, sex]")
 
     add = parser.add_argument_group("outputs").add_argument

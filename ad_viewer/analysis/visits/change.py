@@ -40,7 +40,7 @@ class Change:
     later: Visit
     status: Literal["compared", "refused", "failed"]
     reason: str | None = None
-    years: float | None = None  # the window sets it with `replace` where the scans carry no dates
+    years: float | None = None  # the window sets it with `replace` where no dates give it
     volumes: dict[str, VolumeChange] = field(default_factory=dict)
     to_earlier: Array | None = None  # 4x4: the later scan's world -> the earlier scan's
     loss: LossMap | None = None

@@ -35,7 +35,7 @@ def compare_visits(
 ) -> Change:
     """A pair that cannot be compared gives a refused or failed Change.
 
-    `years` counts only where the scans carry no dates. `age` is that at the later visit.
+    `years` counts only where no dates tell the scans apart. `age` is that at the later visit.
     """
     try:
         change = _compare(earlier, later, years)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from ad_viewer.analysis.requests import Aside, Compare
-from ad_viewer.analysis.visits.pairing import dates_decide, interval
 from ad_viewer.gui.state.analysis_state import AnalysisState
 from ad_viewer.gui.state.beside.companion import Companion
 from ad_viewer.gui.state.loader import Loaded, Loader
@@ -57,6 +56,8 @@ class Comparison(QObject):
     @property
     def dated(self) -> bool:
         """Whether the scans themselves tell the time between them."""
+        from ad_viewer.analysis.visits.pairing import dates_decide
+
         return self.change is not None and dates_decide(self.change.earlier, self.change.later)
 
     def start(self, source: str) -> None:
@@ -79,6 +80,8 @@ class Comparison(QObject):
             self.shown.emit()
 
     def set_years(self, years: float | None) -> None:
+        from ad_viewer.analysis.visits.pairing import interval
+
         if (change := self.change) and not self.dated:
             self.change = replace(change, years=interval(change.earlier, change.later, years).years)
             self.changed.emit()
