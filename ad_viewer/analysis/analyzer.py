@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,7 +40,8 @@ class Analyzer:
         self._trained_on = read_fingerprints(bundle)
         # Importing torch takes longer than reading and aligning a scan, so they overlap.
         loader = ThreadPoolExecutor(1, "model-loader")
-        self._loading: Future[Ensemble] = loader.submit(self._load)
+        self._measurable = loader.submit(import_module, "ad_viewer.anatomy.measuring")
+        self._loading: Future[Ensemble] = loader.submit(self._load)  # volumes need not wait for it
         self._segmenter = loader.submit(_load_segmenter)
         loader.shutdown(wait=False)
 
@@ -60,7 +62,7 @@ class Analyzer:
     def measure(self, workup: Workup) -> Visit:
         """Add the anatomy to the Visit. If that fails, it says so and the scores stand."""
         if not workup.visit.refusal:  # a refusal need not wait seconds for torch
-            wait([self._segmenter])  # had it failed, `measure` meets the same fault
+            wait([self._measurable])  # had it failed, `measure` meets the same fault
         try:
             workup.measure()
         except Exception as error:

@@ -5,7 +5,6 @@ from itertools import pairwise
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from ad_viewer.anatomy.structures import TISSUES
 from ad_viewer.imaging.resampling import translation
@@ -47,6 +46,14 @@ def to_voxels(cells: Tensor) -> Tensor:
     n, x, y, z, _ = cells.shape
     split = cells.reshape(n, x, y, z, 2, 2, 2).permute(0, 1, 4, 2, 5, 3, 6)
     return split.reshape(n, 2 * x, 2 * y, 2 * z)
+
+
+def _plus_enlarged(fine: Tensor, coarse: Tensor) -> Tensor:
+    """Add maps of half the resolution. `interpolate` would first write them out in full."""
+    n, channels, x, y, z = coarse.shape
+    split, spread = fine.view(n, channels, x, 2, y, 2, z, 2), coarse[..., None, :, None, :, None]
+    total = split + spread if fine.requires_grad else split.add_(spread)  # fresh memory is slow
+    return total.reshape(fine.shape)
 
 
 class Layer(nn.Sequential):
@@ -92,7 +99,7 @@ class UNet(nn.Module):
             skips.append(maps + level(maps))
         maps = skips.pop()
         for narrow, up in zip(self.narrow[::-1], self.ups[::-1], strict=True):
-            maps = up(functional.interpolate(narrow(maps), scale_factor=2.0).add_(skips.pop()))
+            maps = up(_plus_enlarged(skips.pop(), narrow(maps)))
         return [x.permute(0, 2, 3, 4, 1).flatten(0, 3) for x in (maps, detail)]
 
     def scores(self, features: Tensor) -> Tensor:

@@ -76,8 +76,11 @@ class Volume:
         matrix = self._index_map(grid)
         if np.count_nonzero(matrix[:3, :3]) == np.count_nonzero(matrix.diagonal()[:3]):
             values = _axis_by_axis(self.values, matrix, grid.shape)
-        elif min(self.values.shape) > 1 and self.in_memory_order().values.flags.c_contiguous:
-            values = _plane_by_plane(self, matrix, grid.shape)
+        elif (
+            min(self.values.shape) > 1
+            and (stored := self.in_memory_order().values).flags.contiguous
+        ):
+            values = _plane_by_plane(self.values, stored.ravel(), matrix, grid.shape)
         else:
             values = ndimage.affine_transform(
                 self.values, matrix, 0, grid.shape, np.float32, order=1, mode="nearest"
@@ -180,9 +183,11 @@ def _axis_by_axis(values: Array, matrix: Array, shape: tuple[int, ...]) -> Array
     return values
 
 
-def _plane_by_plane(volume: Volume, matrix: Array, shape: tuple[int, ...]) -> Array:
-    """Linear interpolation in unbroken memory, in pieces that stay in the processor's cache."""
-    values, flat = volume.values, volume.in_memory_order().values.ravel()
+def _plane_by_plane(values: Array, flat: Array, matrix: Array, shape: tuple[int, ...]) -> Array:
+    """Linear interpolation in unbroken memory, in pieces that stay in the processor's cache.
+
+    `flat` is that memory.
+    """
     strides = np.array(values.strides) // values.itemsize
     offsets = _CUBE @ strides
     origin = offsets.min() - np.minimum(strides, 0) @ (np.array(values.shape) - 1)

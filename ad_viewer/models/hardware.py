@@ -73,6 +73,7 @@ def _choice() -> _Choice:
 def _graphics_card() -> torch.device | None:
     if torch.cuda.is_available():
         torch.backends.cudnn.deterministic = True  # so that a seeded run repeats
+        torch.backends.cudnn.allow_tf32 = False  # or its "single precision" keeps only ten bits
         return torch.device("cuda")
     return torch.device("mps") if torch.backends.mps.is_available() else None
 
