@@ -1,5 +1,6 @@
 """A loaded bundle: class scores and Grad-CAM for tiles."""
 
+import copy
 from pathlib import Path
 
 import numpy as np
@@ -24,12 +25,14 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
 def load_members(folder: Path, manifest: Manifest) -> list[Member]:
     """The bundle's networks, whole and in single precision."""
     weights, members = read_weights(folder), []
+    built: dict[tuple[object, ...], Features] = {}
     for spec in manifest.members:
         views = [view.name for view in spec.views_in(manifest.slicing)]
         try:
-            members.append(
-                Member(spec, Features(spec, pretrained=False), views, len(manifest.classes))
-            )
+            # A copy saves drawing millions of random weights that the bundle's then replace.
+            design = *spec.backbones, spec.stride, spec.pixels, spec.black
+            built[design] = copy.deepcopy(built.get(design)) or Features(spec, pretrained=False)
+            members.append(Member(spec, built[design], views, len(manifest.classes)))
             members[-1].load(below(weights, f"{spec.name}."))
         except (BackboneError, KeyError, RuntimeError) as error:
             raise BundleError(f"The weights do not fit the member {spec.name}: {error}") from error

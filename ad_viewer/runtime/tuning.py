@@ -14,6 +14,6 @@ _DEFAULTS = {
 
 
 def tune_process() -> None:
-    gc.set_threshold(100_000)  # imports make a million objects that live on; do not sift them
+    gc.set_threshold(100_000, 25)  # imports make two million objects that live on; do not sift them
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
