@@ -60,8 +60,10 @@ def real(bench: Bench) -> Iterator[Row]:
     peer = output(*bench.peer_pipeline("warm", *heads))
     for head, title in zip(heads, ("atrophic 1 mm", "second 1 mm", "2 mm, 3 T"), strict=True):
         runs = both_precisions(partial(output, *OURS, "benchmarks.speed.pipeline", head))
-        work = f"The same for a real head: {title}"
-        yield paired(work, "s", runs, lambda run: run["seconds"], peer=peer[head.name])
+        yield paired(
+            f"The same for a real head: {title}", "s", runs, lambda run: run["seconds"],
+            peer=peer[head.name], ratio=5.5 if "1 mm" in title else None,
+        )  # fmt: skip
 
 
 def cold(bench: Bench) -> Iterator[Row]:

@@ -37,7 +37,6 @@ def test_the_processor_repeats_what_the_card_predicted(cohort, tmp_path, overrid
     for row in [row for row in read_rows(out / "predictions.csv") if row["fold"] == "0"]:
         found = analyzer.analyze(cohort / row["scan"]).probabilities
         apart += [abs(found[name] - float(row[f"p_{name}"])) for name in found]
-    print(max(apart))
     assert max(apart) < 0.001
 
 

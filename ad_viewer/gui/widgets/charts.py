@@ -11,6 +11,7 @@ def still_plot() -> pg.PlotWidget:
     plot.setMouseEnabled(False, False)
     plot.setAntialiasing(True)
     plot.hideButtons()
+    plot.getPlotItem().layout.setContentsMargins(1, 7, 1, 1)  # a tick at the very top has a label
     font = plot.font()
     font.setPointSize(8)
     for side in ("left", "bottom"):

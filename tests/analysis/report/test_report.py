@@ -297,3 +297,11 @@ def test_the_report_needs_neither_qt_nor_torch_nor_matplotlib():
     module = "ad_viewer.analysis.report.pages.document"
     code = f"import sys, {module}; print({{'PySide6', 'torch', 'matplotlib'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_one_anonymised_date_is_not_given_as_that_of_a_study_years_before(
+    report, result, scan, change
+):
+    first, _ = report(result, scan, change=replace(change, later=change.earlier))
+    assert "has the same date as this one" in first and "2.0 years apart" in first
+    assert "study of 2022-06-11" not in first

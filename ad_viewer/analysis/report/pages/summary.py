@@ -96,6 +96,8 @@ def _change(contents: Contents, change: Change) -> list[Flowable]:
     if change.status == "compared":
         date = change.earlier.study.date
         earlier = f"the study of {date}" if date else "an earlier scan, which carries no date"
+        if date and date == change.later.study.date and change.years:
+            earlier = "an earlier scan, whose header has the same date as this one"
         made.append(text(f"Compared with {earlier}. {interval_text(change)}", TABLE, GREY))
         made += [text(contents.discreet(each), TABLE, CAUTION) for each in change.notes]
     return made
