@@ -1,4 +1,5 @@
 import json
+import tarfile
 
 import nibabel as nib
 import numpy as np
@@ -46,6 +47,16 @@ def test_dicom_gives_the_interval_and_the_scanner_and_names_no_file(studies, tmp
     assert "differ in field strength" in said and "Within rescan noise" in said
     names = [path.name for path in tmp_path.iterdir()]
     assert len(names) == 3 and "TEST" not in "".join(names)
+
+
+def test_two_visits_are_read_from_one_archive_at_once(studies, tmp_path, capsys):
+    with tarfile.open(disc := tmp_path / "disc.tgz", "w:gz") as archive:
+        for name, study in zip("ab", studies, strict=True):
+            archive.add(study, name)
+    for paths in (studies, [f"{disc}/a", f"{disc}/b"]):
+        assert main(["--compare", *paths, "--json"]) == 0
+    plain, packed = json_lines(capsys.readouterr().out)
+    assert (packed["years"], packed["change"]) == (plain["years"], plain["change"])
 
 
 def test_the_wrong_order_and_a_missing_file_write_nothing(studies, tmp_path, capsys):

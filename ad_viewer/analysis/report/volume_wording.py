@@ -89,7 +89,7 @@ def explanation(standing: Standing) -> str:
         text += f", percentile {standing.percentile}"
     if standing.abnormal:
         return f"{text}. Abnormally {fault(standing)}."
-    way = {"low": " Atrophy would make it smaller.", "high": " Atrophy makes it wider.", None: ""}
+    way = {"low": " Atrophy would make it smaller.", "high": " Atrophy would widen it.", None: ""}
     return f"{text}.{way[standing.atrophy_is]}"
 
 
